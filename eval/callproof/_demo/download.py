@@ -1,0 +1,92 @@
+"""Fetch model files from the Hub, saying first how much will come."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import HfApi, hf_hub_download, snapshot_download
+from huggingface_hub.errors import (
+    GatedRepoError,
+    LocalEntryNotFoundError,
+    RepositoryNotFoundError,
+)
+from huggingface_hub.utils.tqdm import tqdm
+
+from callproof._demo.steps import Report, Step, size_text
+from callproof.errors import CallproofError, InvalidInputError
+
+
+def list_files(repo: str, report: Report) -> tuple[str, list[str]]:
+    """A model repo's commit and files; what is in the cache when the Hub cannot be reached."""
+    with _explained(repo):
+        try:
+            info = HfApi().model_info(repo)
+        except RepositoryNotFoundError:
+            raise
+        except Exception as unreachable:
+            try:
+                folder = Path(snapshot_download(repo, local_files_only=True, allow_patterns=[]))
+            except LocalEntryNotFoundError:
+                raise unreachable from None
+            report(Step(f"The Hub cannot be reached, so using the cached files of {repo}"))
+            return folder.name, [p.relative_to(folder).as_posix() for p in folder.rglob("*.*")]
+    return str(info.sha), [file.rfilename for file in info.siblings or []]
+
+
+def download(repo: str, commit: str, names: Sequence[str], report: Report) -> list[Path]:
+    """The files' places in the Hub cache."""
+    with _explained(repo):
+        missing = [
+            hf_hub_download(repo, name, revision=commit, dry_run=True)
+            for name in names
+            if not _is_cached(repo, commit, name)
+        ]
+        size = sum(file.file_size for file in missing)
+        if missing:
+            largest = max(missing, key=lambda file: file.file_size).filename
+            more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
+            report(Step(f"Downloading {largest}{more} from {repo} ({size_text(size)})"))
+        bar = _reporting_bar(size or 1, report)
+        return [Path(hf_hub_download(repo, n, revision=commit, tqdm_class=bar)) for n in names]
+
+
+def _is_cached(repo: str, commit: str, name: str) -> bool:
+    try:
+        return bool(hf_hub_download(repo, name, revision=commit, local_files_only=True))
+    except LocalEntryNotFoundError:
+        return False
+
+
+def _reporting_bar(size: int, report: Report) -> type[tqdm]:
+    received = 0
+
+    class Bar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            self._is_second = str(options.get("name")).endswith(".transfer")  # Xet has two bars
+            super().__init__(**{**options, "file": io.StringIO()})  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> None:
+            nonlocal received
+            if not self._is_second:
+                received += int(n or 0)
+                report(Step(fraction=received / size))
+
+    return Bar
+
+
+@contextmanager
+def _explained(repo: str) -> Iterator[None]:
+    try:
+        yield
+    except GatedRepoError:
+        raise CallproofError(
+            f"{repo} is gated: accept its terms on the Hub, then run `hf auth login`."
+        ) from None
+    except RepositoryNotFoundError:
+        raise InvalidInputError(
+            f"{repo} is neither a file nor a model on the Hub. If it is private, set HF_TOKEN."
+        ) from None
+    except Exception as error:  # the client's transport, and so its errors, vary by version
+        raise CallproofError(f"Could not get {repo} from the Hub: {error}") from error

@@ -1,0 +1,115 @@
+"""From what the user typed to a GGUF file on disk, and the template to serve it with."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from callproof._demo.steps import Report, Step, silent, sole_writer
+from callproof._paths import cache_folder
+from callproof.errors import InvalidInputError
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+TEMPLATES = Path(__file__).with_name("templates")
+
+_SMOLLM2 = re.compile(r"(?:(?:HuggingFaceTB/)?SmolLM2-)?(135M|360M|1\.7B)(?:-Instruct)?", re.I)
+_ON_HUB = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(?::(?P<quant>[\w-]+)|/(?P<file>.+\.gguf))?")
+_PART = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)")
+_CHECKPOINT = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+_USUAL_QUANT = "Q4_K_M"  # llama.cpp's own choice for a repo
+
+
+@dataclass(frozen=True)
+class Model:
+    weights: Path
+    repo: str | None = None
+    template: str | None = None  # to use in place of the file's own, unless the user names one
+
+    @property
+    def name(self) -> str:
+        return _PART.sub("", self.weights.name).removesuffix(".gguf")
+
+    @property
+    def is_split(self) -> bool:
+        return _PART.search(self.weights.name) is not None
+
+
+def get_model(spec: str = DEFAULT_MODEL, report: Report = silent) -> Model:
+    """`spec` is a GGUF file, a SmolLM2 size or repo, `repo`, `repo:QUANT` or `repo/file.gguf`."""
+    path = Path(spec).expanduser()
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(4) != b"GGUF":
+                raise InvalidInputError(f"{spec} is not a GGUF file.")
+        return Model(path.absolute())
+    if size := _SMOLLM2.fullmatch(spec):
+        return smollm2(size[1].upper(), report=report)
+    wanted = _ON_HUB.fullmatch(spec)
+    if path.is_dir() or not wanted or wanted["repo"].endswith(".gguf"):
+        raise InvalidInputError(
+            f"{spec}: {'is a folder' if path.is_dir() else 'no such file'}. --model takes a GGUF "
+            "file, 135M, 360M, 1.7B, owner/repo, owner/repo:QUANT or owner/repo/file.gguf."
+        )
+    from callproof._demo.download import download, list_files
+
+    commit, files = list_files(wanted["repo"], report)
+    names = _choose_gguf(wanted["repo"], files, wanted["quant"], wanted["file"])
+    return Model(download(wanted["repo"], commit, names, report)[0], wanted["repo"])
+
+
+def smollm2(size: str, quantization: str = "Q8_0", report: Report = silent) -> Model:
+    """SmolLM2-Instruct, converted once. Its own template drops `tools`, so it gets ours."""
+    name = f"SmolLM2-{size}-Instruct"
+    repo = f"HuggingFaceTB/{name}"
+    weights = cache_folder().absolute() / "models" / f"{name}-{quantization}.gguf"
+    if not weights.exists():
+        from callproof._demo.convert import convert
+        from callproof._demo.download import download, list_files
+
+        with sole_writer(weights, report):
+            if not weights.exists():
+                commit, _ = list_files(repo, report)
+                folder = download(repo, commit, _CHECKPOINT, report)[0].parent
+                report(Step(f"Converting {name} to {weights}"))
+                partial = weights.with_suffix(".partial")
+                try:
+                    convert(folder, partial, name, quantization, report)
+                    partial.replace(weights)
+                finally:
+                    partial.unlink(missing_ok=True)
+    return Model(weights, repo, template="hermes")
+
+
+def find_template(spec: str) -> Path:
+    """A bundled template by name, or the user's file."""
+    bundled = {path.stem: path for path in TEMPLATES.glob("*.jinja")}
+    path = bundled.get(spec.lower()) or Path(spec).expanduser()
+    if not path.is_file():
+        names = ", ".join(sorted(bundled))
+        raise InvalidInputError(f"--chat-template {spec}: not a file, nor one of {names}.")
+    return path
+
+
+def _choose_gguf(repo: str, files: list[str], quant: str | None, file: str | None) -> list[str]:
+    """One model's file, or all its parts in order."""
+    ggufs = sorted(name for name in files if name.endswith(".gguf"))
+    helpers = re.compile("mmproj|(?<![a-z])imatrix\\.gguf", re.I)
+    models = sorted({_PART.sub("", n) for n in ggufs if not helpers.match(Path(n).name)})
+    if not models:
+        raise InvalidInputError(
+            f"{repo} holds no GGUF model, and only SmolLM2-Instruct is converted here. "
+            "Name a GGUF repo, or convert it with llama.cpp's convert_hf_to_gguf.py."
+        )
+    if file:
+        chosen = [name for name in models if name == _PART.sub("", file)]
+    elif quant or len(models) > 1:
+        tag = re.compile(rf"(?<![a-z0-9]){quant or _USUAL_QUANT}(?!\w)", re.I)
+        chosen = [name for name in models if tag.search(name)]
+    else:
+        chosen = models
+    if len(chosen) != 1:
+        asked = file or quant or _USUAL_QUANT
+        raise InvalidInputError(
+            f"{repo} has {len(chosen) or 'no'} models that match {asked}. Name one of: "
+            + ", ".join(f"{repo}/{name}" for name in chosen or models)
+        )
+    return [name for name in ggufs if _PART.sub("", name) == chosen[0]]

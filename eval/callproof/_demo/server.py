@@ -1,0 +1,82 @@
+"""llama-server on a free loopback port, for the length of a `with` block."""
+
+import http.client
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from callproof._demo.llama import find_program, program_environment
+from callproof._demo.model import Model, find_template
+from callproof._demo.steps import Report, Step, silent
+from callproof._demo.tether import log_tail, tethered
+from callproof.errors import CallproofError
+
+_HOST = "127.0.0.1"
+_LOAD_SECONDS = 900  # a large model, from a slow disk
+
+
+@contextmanager
+def serve(
+    model: Model,
+    *,
+    template: str | None = None,
+    context: int = 4096,
+    threads: int | None = None,
+    cache_prompt: bool = False,
+    extra: Sequence[str] = (),
+    program: Path | None = None,
+    report: Report = silent,
+) -> Iterator[str]:
+    """Yield the base URL. One slot and no prompt cache, as replies repeat only that way."""
+    options = ["-m", str(model.weights), "--alias", model.name, "-c", str(context), "-np", "1"]
+    options += ["--jinja", "--cache-prompt" if cache_prompt else "--no-cache-prompt"]
+    if template := template or model.template:
+        options += ["--chat-template-file", str(find_template(template))]
+    if threads:
+        options += ["-t", str(threads)]
+    program = program or find_program("llama-server", report)
+    port = _free_port()
+    command = [str(program), *options, *extra, "--host", _HOST, "--port", str(port)]
+    report(Step(f"Starting {program} with {model.name}, template {template or 'from the GGUF'}"))
+    with (
+        tempfile.TemporaryFile() as log,
+        tethered(command, stdout=log, stderr=log, env=program_environment(program)) as server,
+    ):
+        try:
+            _wait_until_ready(server, port)
+            yield f"http://{_HOST}:{port}/v1"
+        except CallproofError as error:
+            if server.poll() is None:
+                raise
+            raise CallproofError(
+                f"llama-server stopped with exit code {server.returncode}. "
+                f"The end of its log:\n{log_tail(log)}"
+            ) from error
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((_HOST, 0))
+        return int(probe.getsockname()[1])
+
+
+def _wait_until_ready(server: "subprocess.Popen[bytes]", port: int) -> None:
+    deadline = time.monotonic() + _LOAD_SECONDS
+    while not _is_healthy(port):
+        if server.poll() is not None or time.monotonic() > deadline:
+            raise CallproofError(f"llama-server had not loaded the model after {_LOAD_SECONDS} s.")
+        time.sleep(0.1)
+
+
+def _is_healthy(port: int) -> bool:
+    # http.client, because it ignores proxy variables.
+    with closing(http.client.HTTPConnection(_HOST, port, timeout=5)) as connection:
+        try:
+            connection.request("GET", "/health")
+            return connection.getresponse().status == 200
+        except (OSError, http.client.HTTPException):
+            return False

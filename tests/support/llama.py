@@ -1,0 +1,56 @@
+"""The real llama-server on SmolLM2-135M, installed and converted as the demo does it."""
+
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from callproof._demo.model import Model
+from callproof._demo.server import serve
+from support import unavailable
+
+# Taken at import: tests point the Hub clients and the caches elsewhere, and set-up needs the real.
+SETUP_ENV = dict(os.environ)
+
+_SETUP = """
+from callproof._demo.llama import cached_program
+from callproof._demo.model import get_model
+print(cached_program("llama-server").parent, get_model().weights, sep="\\n")
+"""
+
+
+@dataclass(frozen=True)
+class Llama:
+    programs: Path  # the folder of llama-server, llama-imatrix, llama-quantize and the rest
+    weights: Path
+    base_url: str = ""
+
+    @property
+    def cache(self):
+        """A value for CALLPROOF_CACHE under which nothing is left to download."""
+        return self.weights.parents[1]
+
+    def serve(self, **options):
+        """Another server, for a test that needs other settings; see `serve`."""
+        options = {"context": 8192, "threads": 1, **options}
+        model = Model(self.weights, template="hermes")
+        return serve(model, program=self.programs / "llama-server", **options)
+
+
+def prepare():
+    done = subprocess.run(
+        [sys.executable, "-c", _SETUP], env=SETUP_ENV, capture_output=True, text=True
+    )
+    if done.returncode:
+        unavailable(f"needs llama.cpp and SmolLM2: {done.stderr[-1000:]}")
+    return Llama(*map(Path, done.stdout.splitlines()))
+
+
+@pytest.fixture(scope="session")
+def llama():
+    files = prepare()
+    with files.serve() as base_url:
+        yield Llama(files.programs, files.weights, base_url)
