@@ -1,0 +1,98 @@
+"""A position in a reply. It only moves forward, even on failure, which keeps parsing linear."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from callproof.shim._records import Tools
+
+MAX_DEPTH = 100
+MAX_VALUES = 100_000
+NAME = r"[\w.\-]++"
+SPACE = re.compile(r"\s*+")
+_NAME = re.compile(rf"\s*+({NAME})")
+_END = re.compile(r"\s*+\Z")
+
+
+class MalformedError(Exception):
+    """The markup does not parse. The cursor stands where reading stopped."""
+
+
+class LimitError(Exception):
+    """The reply's markup holds more than `MAX_VALUES` values, so none of it is read."""
+
+
+class Cursor:
+    """Whitespace before a structural token is free; whitespace after it is left unread."""
+
+    def __init__(self, text: str, tools: Tools) -> None:
+        self.text = text
+        self.tools = tools
+        self.position = 0
+        self.dialect: str | None = None
+        self._values = 0
+
+    def count(self, depth: int = 0) -> None:
+        """Note one more value, nested `depth` deep."""
+        self._values += 1
+        if self._values > MAX_VALUES:
+            raise LimitError
+        if depth > MAX_DEPTH:
+            raise MalformedError
+
+    @contextmanager
+    def inside(self, part: str) -> Iterator[None]:
+        """Read a part of the reply on its own, within the reply's limits."""
+        outer = self.text, self.position
+        self.text, self.position = part, 0
+        try:
+            yield
+        finally:
+            self.text, self.position = outer
+
+    def at_end(self) -> bool:
+        return _END.match(self.text, self.position) is not None
+
+    def sees(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        return pattern.match(self.text, self.position)
+
+    def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if found := pattern.match(self.text, self.position):
+            self.position = found.end()
+        return found
+
+    def read(self, pattern: re.Pattern[str]) -> re.Match[str]:
+        if found := self.match(pattern):
+            return found
+        raise MalformedError
+
+    def take(self, token: str) -> bool:
+        start = self.position
+        if self.text[start : start + 1].isspace():
+            start = SPACE.match(self.text, start).end()  # type: ignore[union-attr]
+        if self.text.startswith(token, start):
+            self.position = start + len(token)
+            return True
+        return False
+
+    def expect(self, token: str) -> None:
+        if not self.take(token):
+            raise MalformedError
+
+    def close(self, closer: str) -> None:
+        """Servers often strip a final stop token, so a closer may be missing at the very end."""
+        if not self.take(closer) and not self.at_end():
+            raise MalformedError
+
+    def name(self) -> str:
+        self.count()
+        return self.read(_NAME)[1]
+
+    def until(self, closer: str) -> str:
+        """The text up to `closer`, verbatim."""
+        start, end = self.position, self.text.find(closer, self.position)
+        if end < 0:
+            self.position = len(self.text)
+            raise MalformedError
+        self.position = end + len(closer)
+        return self.text[start:end]
