@@ -4,6 +4,7 @@ from collections import Counter
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import binom
 from statsmodels.stats.proportion import proportion_confint
 
 from callproof._results.stats import interval, pass_at_k, pass_hat_k
@@ -18,7 +19,26 @@ def rows(passes, count):
 def test_independent_rows_get_wilsons_interval(count):
     for passes in range(count + 1):
         wilson = proportion_confint(passes, count, method="wilson")
-        assert interval(rows(passes, count)) == pytest.approx(wilson, abs=1e-12)
+        low, high = interval(rows(passes, count))
+        assert high - low <= 1.1 * (wilson[1] - wilson[0])
+        if passes not in (1, count - 1):
+            assert (low, high) == pytest.approx(wilson, abs=1e-12)
+
+
+@pytest.mark.parametrize("count", [8, 15, 80])
+def test_a_lone_failure_gets_the_exact_one_sided_limit(count):
+    exact = proportion_confint(count - 1, count, alpha=0.1, method="beta")[1]
+    assert interval(rows(count - 1, count))[1] == pytest.approx(exact, abs=2e-4)
+
+
+@pytest.mark.parametrize("count", [8, 15, 80])
+def test_exact_coverage_on_independent_rows(count):
+    ends = [interval(rows(passes, count)) for passes in range(count + 1)]
+    covered = [
+        binom.pmf([k for k, (low, high) in enumerate(ends) if low <= rate <= high], count, rate)
+        for rate in (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
+    ]
+    assert sum(map(sum, covered)) / len(covered) >= 0.94
 
 
 @pytest.mark.parametrize("values", [[1] * 8, [0] * 8, [0.5] * 8, [1, 1, 0.5, 0, 1], [1], [0.5]])

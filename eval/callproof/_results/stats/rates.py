@@ -5,6 +5,7 @@ from math import comb, fsum, inf, sqrt
 
 ALPHA = 0.05
 Z = 1.959963984540054  # the normal quantile that leaves ALPHA in two tails
+_LONE_PASS = 0.29  # after one pass in many, the exact one-sided limit over Wilson's
 
 
 def interval(
@@ -13,8 +14,8 @@ def interval(
     """The 95% interval of a rate, from each family's (sum of its rows' values, rows).
 
     Values lie in [0, 1]. `weights` gives each family the weight that every one of its rows has
-    in the rate. With one pass or failure per family this is Wilson's interval, and repeating
-    identical trials leaves it unchanged. With no rows it is (0, 1).
+    in the rate. With one pass or failure per family this is Wilson's interval, a little wider
+    after a lone pass or failure. Identical trials leave it unchanged. With no rows it is (0, 1).
     """
     means = family_means(families, weights, lowest=0)
     if not means:
@@ -36,7 +37,11 @@ def _lower_end(rate: float, spread: float, count: float) -> float:
         return 0.0
     a, b, c = count + Z**2, Z**2 * (rate - spread / rate), Z**2 * spread
     gap = (b + sqrt(b * b + 4 * a * c)) / (2 * a)
-    return max(0.0, rate - gap)
+    low = max(0.0, rate - gap)
+    if rate < 0.5:
+        # A score test makes too much of a lone pass: it would rule out 2% after 1 of 8.
+        low *= min(1.0, max(_LONE_PASS, rate * count - 1))
+    return low
 
 
 def family_means(
