@@ -1,0 +1,106 @@
+"""Arguments in, exit code out."""
+
+import importlib
+import os
+import sys
+from typing import NoReturn
+
+import typer
+
+from callproof import __version__, errors
+from callproof._cli import output
+from callproof._text import suggestion
+
+# Command → "module:function" in this package. Only the one that is named gets imported.
+COMMANDS = {
+    "check": "check:check",
+    "play": "play:play",
+}
+_LIST_FLAGS = ("--categories", "--scenarios")
+_INTERRUPTED = 130
+
+
+def main() -> NoReturn:
+    arguments = sys.argv[1:]
+    output.json_mode = any(a.split("=")[0] in ("--json", "--json-file") for a in arguments)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if output.json_mode:
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
+    sys.exit(_guarded(arguments))
+
+
+def _guarded(arguments: list[str]) -> int:
+    try:
+        return _dispatch(arguments)
+    except errors.CallproofError as error:
+        output.report_error(error.code, str(error))
+        return error.exit_code
+    except typer.TyperException as error:
+        output.report_error(errors.INVALID_INPUT, f"{error.format_message()} See --help.")
+    except (KeyboardInterrupt, typer.Abort):
+        output.report_error(errors.RUNTIME_ERROR, "Interrupted.")
+        return _INTERRUPTED
+    except BrokenPipeError:  # such as `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        output.report_error(errors.RUNTIME_ERROR, f"{place}{error.strerror or error}")
+    except Exception as error:
+        if os.environ.get("CALLPROOF_DEBUG"):
+            raise
+        message = f"{type(error).__name__}: {error} (CALLPROOF_DEBUG=1 shows the traceback)"
+        output.report_error(errors.RUNTIME_ERROR, message)
+    return 1
+
+
+def _dispatch(arguments: list[str]) -> int:
+    first = arguments[0] if arguments else ""
+    if first == "--version":
+        output.say(f"callproof {__version__}")
+        return 0
+    if first in ("--help", "-h"):
+        names = list(COMMANDS)
+    elif first in COMMANDS:
+        names = [first]
+    elif first and not first.startswith("-"):
+        raise errors.InvalidInputError(f'No command "{first}"{suggestion(first, COMMANDS)}.')
+    else:
+        names, arguments = ["run"], ["run", *arguments]
+    command = typer.main.get_command(_app(names))
+    code = command.main(_repeat_list_flags(arguments), "callproof", standalone_mode=False)
+    return code if isinstance(code, int) else 0
+
+
+def _app(names: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+
+    @app.callback()
+    def callproof() -> None:
+        """Tool-call pass rates that a stranger can check.
+
+        With no command, `run` is meant: `callproof run --help` lists its flags.
+        """
+
+    for name in names:
+        module, function = COMMANDS[name].split(":")
+        app.command(name)(getattr(importlib.import_module(f"callproof._cli.{module}"), function))
+    return app
+
+
+def _repeat_list_flags(arguments: list[str]) -> list[str]:
+    """Typer cannot read `--categories A B`, so write it as `--categories A --categories B`."""
+    result: list[str] = []
+    flag = None
+    for argument in arguments:
+        if argument.startswith("-"):
+            flag = name if (name := argument.split("=")[0]) in _LIST_FLAGS else None
+        elif flag and result[-1] != flag:
+            result.append(flag)
+        result.append(argument)
+    return result

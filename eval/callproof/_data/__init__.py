@@ -1,0 +1,1 @@
+"""Cases in and out: source JSONL, Parquet, the Hub, and selection."""

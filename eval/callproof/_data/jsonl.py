@@ -1,0 +1,106 @@
+"""JSON objects from a file, however an editor, Windows or pandas saved it."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+from callproof._json import UNIQUE_KEYS, Object, brief, check_depth, dumps, loads
+from callproof._text import NOT_UTF8, has_surrogate, open_text, read_text
+from callproof.errors import InvalidInputError
+
+MAX_ROW = 1_000_000
+_MAX_ARRAY_FILE = 100_000_000
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_SPACE = re.compile(r"\s*")
+_BLANK = " \t\n\ufeff\x1a"  # files joined with `copy` keep their BOMs and gain a Ctrl-Z
+
+Located = tuple[str, Object]  # "file:line", and the row there
+
+
+def read_rows(path: Path, problems: list[str]) -> Iterator[Located]:
+    """Each object of a JSONL file, a JSON array or a series of pretty-printed objects.
+
+    What cannot be read is added to `problems` as `file:line: cause`, and reading goes on.
+    """
+    try:
+        with open_text(path) as file:
+            is_array = file.read(4096).lstrip(_BLANK).startswith("[")
+            file.seek(0)
+            for line, text in _array_items(path) if is_array else _records(file):
+                try:
+                    yield f"{path}:{line}", _parse(text)
+                except json.JSONDecodeError as error:
+                    problems.append(_bad_json(path, line, error))
+                except ValueError as error:
+                    problems.append(f"{path}:{line}: {error}")
+    except InvalidInputError as error:
+        problems.append(str(error))
+
+
+def _bad_json(path: Path, first_line: int, error: json.JSONDecodeError) -> str:
+    cause = error.msg.removesuffix(" at").removesuffix(" starting")
+    return f"{path}:{first_line + error.lineno - 1}: bad JSON at column {error.colno}: {cause}"
+
+
+def _parse(text: str) -> Object:
+    if len(text) > MAX_ROW:
+        raise ValueError(f"the row is longer than the limit of {MAX_ROW:,} characters")
+    if has_surrogate(text):
+        raise ValueError(NOT_UTF8)
+    row: Any = loads(text, UNIQUE_KEYS)
+    if not isinstance(row, dict):
+        raise ValueError(f"a row must be a JSON object, not {brief(row, 40)}")
+    if _ESCAPED_SURROGATE.search(text) and has_surrogate(dumps(row)):
+        raise ValueError("the text holds half of a surrogate pair")
+    return row
+
+
+def _records(file: TextIO) -> Iterator[tuple[int, str]]:
+    """A record is a line. One that cannot be whole goes on over the indented lines below it."""
+    first, indent, size = 0, 0, 0
+    lines: list[str] = []
+    for number, line in enumerate(iter(lambda: file.readline(MAX_ROW + 2), ""), 1):
+        rest = line
+        while len(rest) > MAX_ROW and not rest.endswith("\n"):
+            rest = file.readline(MAX_ROW + 2)
+        body = line.lstrip(_BLANK)
+        depth = len(line) - len(body)
+        if lines and (not body or depth > indent or body[0] in '}]"'):
+            size += len(line)
+            lines += [line] if size < 3 * MAX_ROW else []
+            continue
+        if lines:
+            yield first, "".join(lines).rstrip(_BLANK)
+            lines = []
+        if body.rstrip(_BLANK).endswith("}"):
+            yield number, body.rstrip(_BLANK)
+        elif body:
+            first, indent, size, lines = number, depth, len(body), [body]
+    if lines:
+        yield first, "".join(lines).rstrip(_BLANK)
+
+
+def _array_items(path: Path) -> Iterator[tuple[int, str]]:
+    text = read_text(path, _MAX_ARRAY_FILE)
+    try:
+        check_depth(json.loads(text))
+    except json.JSONDecodeError as error:
+        raise InvalidInputError(_bad_json(path, 1, error)) from None
+    except (ValueError, RecursionError):
+        raise InvalidInputError(f"{path}:1: nested too deeply, or a number is too long") from None
+    decoder, line, counted, at = json.JSONDecoder(), 1, 0, text.index("[")
+    while text[at] != "]":
+        start = _skip_space(text, at + 1)
+        if text[start] == "]":
+            return
+        end = decoder.raw_decode(text, start)[1]
+        line, counted = line + text.count("\n", counted, start), start
+        yield line, text[start:end]
+        at = _skip_space(text, end)
+
+
+def _skip_space(text: str, start: int) -> int:
+    found = _SPACE.match(text, start)
+    return found.end() if found else start

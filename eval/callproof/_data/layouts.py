@@ -1,0 +1,137 @@
+"""Rows as other people and other tools store them, brought into our own layout."""
+
+import math
+from typing import Any
+
+from callproof._cases.schema import CHECK_FIELDS
+from callproof._json import UNIQUE_KEYS, Object, brief, loads
+
+JSON_COLUMNS = (
+    "messages",
+    "then",
+    "tools",
+    "writes",
+    "request",
+    "world",
+    "state",
+    "expect",
+    "proof",
+)
+_NO_CALL = [{"never": "*"}]
+_NULLABLE_KEYWORDS = ("default", "const")
+_LITERAL_KEYWORDS = ("default", "const", "enum", "examples")
+_SPELLINGS = '[], "tool", ["tool"], ["tool", ["key"]] or [{"name": "tool", "arguments": {…}}]'
+
+
+def decoded(stored: Object, from_arrow: bool) -> Object:
+    """Undo what tables do to a row: nulls for absent fields, JSON as text, 2.0 for 2."""
+    row = {key: value for key, value in stored.items() if not _is_null(value)}
+    if "expect_tool" in stored and "expect" not in row:
+        row.setdefault("expect_tool", None)
+    if isinstance(row.get("tools"), list):
+        row["tools"] = _unpadded_tools(row["tools"], from_arrow)
+    for key in (*JSON_COLUMNS, "expect_keys"):
+        if isinstance(text := row.get(key), str) and text.lstrip()[:1] in ("[", "{", '"'):
+            try:
+                row[key] = loads(text, UNIQUE_KEYS)
+            except ValueError as error:
+                raise ValueError(f"{key}: bad JSON: {error}") from None
+    for key in ("format", "difficulty", "max_steps"):
+        if isinstance(row.get(key), float) and row[key].is_integer():
+            row[key] = int(row[key])
+    return row
+
+
+def normalized(row: Object) -> Object:
+    row = dict(row)
+    if isinstance(row.get("tools"), list):
+        row["tools"] = [_wrapped(tool) for tool in row["tools"]]
+    if isinstance(category := row.get("category"), str) and len(category) == 1:
+        row["category"] = category.upper()
+    if "expect_tool" in row:
+        checks = _from_expect_tool(row.pop("expect_tool"), row.pop("expect_keys", []))
+        if "expect" in row:
+            raise ValueError("give expect or expect_tool, not both")
+    elif "expect" in row and _is_gate_spelling(row["expect"]):
+        checks = _from_expect(row["expect"])
+    else:
+        return row
+    return row | {"expect": checks, "imported": True}
+
+
+def _is_null(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _wrapped(tool: Any) -> Any:
+    if isinstance(tool, dict) and "name" in tool and "function" not in tool:
+        return {"type": "function", "function": {k: v for k, v in tool.items() if k != "type"}}
+    return tool
+
+
+def _unpadded_tools(tools: list[Any], from_arrow: bool) -> Any:
+    """Arrow gives each schema the keys of all the others, as nulls.
+
+    `"default": null` is the one null that an author may have meant. It stays unless the row
+    came from Arrow or shows other padding, where the two cannot be told apart.
+    """
+    careful = _without_nulls(tools, _NULLABLE_KEYWORDS)
+    return _without_nulls(tools, ()) if from_arrow or careful != tools else tools
+
+
+def _without_nulls(node: Any, spared: tuple[str, ...]) -> Any:
+    if isinstance(node, list):
+        return [_without_nulls(item, spared) for item in node]
+    if not isinstance(node, dict):
+        return node
+    return {
+        key: value if spared and key in _LITERAL_KEYWORDS else _without_nulls(value, spared)
+        for key, value in node.items()
+        if value is not None or key in spared
+    }
+
+
+def _from_expect_tool(tool: Any, keys: Any) -> list[Object]:
+    if not isinstance(keys, list) or not all(isinstance(key, str) for key in keys):
+        raise ValueError(f"expect_keys must be a list of names, not {brief(keys, 60)}")
+    if tool is None:
+        if keys:
+            raise ValueError("expect_keys names keys, but expect_tool is null")
+        return _NO_CALL
+    if not isinstance(tool, str):
+        raise ValueError(f"expect_tool must be a tool's name or null, not {brief(tool, 60)}")
+    return [{"call": tool} | ({"args": {"$keys": keys}} if keys else {})]
+
+
+def _is_gate_spelling(expect: Any) -> bool:
+    return (
+        not isinstance(expect, list)
+        or not expect
+        or not isinstance(expect[0], dict)
+        or ("name" in expect[0] and not expect[0].keys() & CHECK_FIELDS.keys())
+    )
+
+
+def _from_expect(expect: Any) -> list[Object]:
+    match expect:
+        case []:
+            return _NO_CALL
+        case str(tool) | [str(tool)]:
+            return _from_expect_tool(tool, [])
+        case [str(tool), list(keys)]:
+            return _from_expect_tool(tool, keys)
+        case list(calls) if all(map(_is_named_call, calls)):
+            return [_from_named_call(call) for call in calls]
+    raise ValueError(f"expect: {brief(expect, 80)} is neither a list of checks nor {_SPELLINGS}")
+
+
+def _is_named_call(call: Any) -> bool:
+    return isinstance(call, dict) and "name" in call and call.keys() <= {"name", "arguments"}
+
+
+def _from_named_call(call: Object) -> Object:
+    args = call.get("arguments")
+    if isinstance(args, str):
+        args = loads(args, UNIQUE_KEYS)
+    args = _without_nulls(args, ())
+    return {"call": call["name"]} | ({"args": args} if args else {})

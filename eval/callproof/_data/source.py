@@ -1,0 +1,135 @@
+"""Source datasets: a JSONL file, or a folder of them with an optional `dataset.toml`."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from callproof._cases.case import FORMAT, Case
+from callproof._data.jsonl import Located, read_rows
+from callproof._data.rows import to_cases
+from callproof._data.toolsets import Toolsets
+from callproof._json import brief
+from callproof._paths import bundled
+from callproof._text import read_text, suggestion
+from callproof.errors import InvalidInputError, SourceError
+
+MANIFEST = "dataset.toml"
+_SOURCE_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_VERSION = re.compile(r"\d+\.\d+\.\d+")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    version: str = ""
+    kind: str = "cases"
+    title: str = ""
+    description: str = ""
+    license: str = ""
+    provenance: str = ""
+    citation: str = ""
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    manifest: Manifest
+    files: list[Path]
+
+    @property
+    def folder(self) -> Path:
+        return self.path if self.path.is_dir() else self.path.parent
+
+    def rows(self, problems: list[str]) -> Iterator[Located]:
+        before, found = len(problems), False
+        for file in self.files:
+            for row in read_rows(file, problems):
+                found = True
+                yield row
+        if not found and len(problems) == before:
+            problems.append(f"{self.path}:1: holds no rows")
+
+    def cases(self, problems: list[str], first_variants: int | None = None) -> Iterator[Case]:
+        toolsets = Toolsets(self.folder, problems)
+        rows = self.rows(problems)
+        return to_cases(rows, problems, toolsets=toolsets, first_variants=first_variants)
+
+
+def open_source(path: Path) -> Source:
+    if path.is_file():
+        return Source(path, Manifest(path.stem), [path])
+    if not path.is_dir():
+        raise InvalidInputError(f"{path}: no such file or folder")
+    if not (files := source_files(path)):
+        raise InvalidInputError(f"{path}: the folder holds no .jsonl file")
+    return Source(path, read_manifest(path), files)
+
+
+def find_sources(path: Path) -> list[Source]:
+    """The source at `path`, or each one in a folder of datasets."""
+    if not path.is_dir() or source_files(path):
+        return [open_source(path)]
+    inside = [p for p in sorted(path.iterdir()) if p.name != "toolsets" and source_files(p)]
+    return [open_source(folder) for folder in inside or [path]]
+
+
+def source_files(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in (sorted(folder.iterdir(), key=lambda p: p.name) if folder.is_dir() else ())
+        if path.suffix.lower() in _SOURCE_SUFFIXES
+        and not path.name.startswith(".")
+        and not path.name.endswith(".schema.json")
+    ]
+
+
+def bundled_sources() -> dict[str, Path]:
+    return {path.parent.name: path.parent for path in bundled("datasets_src").glob(f"*/{MANIFEST}")}
+
+
+def source_path(name: str) -> Path:
+    """A bundled dataset's folder, else the path as given. Write `./gate` for a local one."""
+    return bundled_sources().get(name) or Path(name).expanduser()
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path, name = folder / MANIFEST, folder.resolve().name
+    if not path.exists():
+        return Manifest(name)
+    text = read_text(path)
+    try:
+        settings = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        line = re.search(r"line (\d+)", str(error))
+        raise SourceError([f"{path}:{line[1] if line else 1}: bad TOML: {error}"]) from None
+    problems = [
+        f"{path}:{_line_of(key, text)}: {cause}"
+        for key, value in settings.items()
+        if (cause := _setting_problem(key, value))
+    ]
+    if problems:
+        raise SourceError(problems)
+    settings.pop("format", None)
+    return Manifest(**{"name": name} | settings)
+
+
+def _setting_problem(key: str, value: object) -> str | None:
+    known = [item.name for item in fields(Manifest)]
+    if key == "format":
+        return None if value == FORMAT else f"this callproof reads format {FORMAT}, not {value}"
+    if key not in known:
+        return f"unknown setting {brief(key)}{suggestion(key, known)}"
+    if not isinstance(value, str):
+        return f"{key} must be a string"
+    if key == "version" and not _VERSION.fullmatch(value):
+        return 'version must look like "1.0.0"'
+    if key == "kind" and value not in ("cases", "calibration"):
+        return 'kind must be "cases" or "calibration"'
+    return None
+
+
+def _line_of(key: str, text: str) -> int:
+    lines = enumerate(text.split("\n"), 1)
+    return next((number for number, line in lines if line.lstrip(" [\"'").startswith(key)), 1)
