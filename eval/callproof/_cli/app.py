@@ -15,6 +15,7 @@ from callproof._text import suggestion
 COMMANDS = {
     "check": "check:check",
     "play": "play:play",
+    "shim": "shim:shim",
 }
 _LIST_FLAGS = ("--categories", "--scenarios")
 _INTERRUPTED = 130

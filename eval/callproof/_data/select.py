@@ -1,0 +1,112 @@
+"""Which of a suite's cases run."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from callproof._cases.case import HARD_CATEGORY, Case
+from callproof._text import suggestion
+from callproof.errors import InvalidInputError
+
+CORE = frozenset(f"TC-{number:02d}" for number in range(1, 16))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """The selection flags of `run`. `variants` is None for all."""
+
+    short: bool = False
+    hardmode: bool = False
+    categories: list[str] = field(default_factory=list)
+    scenarios: list[str] = field(default_factory=list)
+    variants: int | None = 1
+    variant_seed: int | None = None
+    limit: int | None = None
+
+    @property
+    def first_variants(self) -> int | None:
+        """How many variants of a family can matter, if only the first ones can."""
+        names_a_variant = any("/" in name for name in self.scenarios)
+        return None if self.variant_seed is not None or names_a_variant else self.variants
+
+
+def select(cases: Iterable[Case], selection: Selection) -> Iterator[Case]:
+    """The chosen cases, in dataset order. It reads no further than a limit needs."""
+    chosen = _variants(_filtered(cases, selection), selection)
+    picked = 0
+    for case in islice(chosen, selection.limit):
+        picked += 1
+        yield case
+    if selection.categories or selection.scenarios:
+        for _ in chosen:  # only the whole suite can show that a name is unknown
+            pass
+    if not picked:
+        core = " --short keeps only TC-01 to TC-15." if selection.short else ""
+        hard = "" if selection.hardmode or core else " Category P needs --hardmode."
+        raise InvalidInputError(f"No case of the suite matches the selection.{core}{hard}")
+
+
+def _filtered(cases: Iterable[Case], selection: Selection) -> Iterator[Case]:
+    categories = {name.casefold(): name for name in selection.categories}
+    scenarios = {name.casefold(): name for name in selection.scenarios}
+    known_categories, known_names, kept_names = set(), set(), set()
+    for case in cases:
+        category = (case.category or "").casefold()
+        known_categories.add(case.category or "")
+        names = {case.name.casefold(), case.family.casefold()} & scenarios.keys()
+        if scenarios:
+            known_names.update((case.name, case.family))
+        if case.category == HARD_CATEGORY:
+            wanted = selection.hardmode or bool(names) or category in categories
+            in_categories = not categories or category in categories or selection.hardmode
+        else:
+            wanted = not selection.short or case.family in CORE
+            in_categories = not categories or category in categories
+        if wanted and in_categories and (names or not scenarios):
+            kept_names |= names
+            yield case
+    _refuse_unknown("category", categories, known_categories)
+    _refuse_unknown("scenario", scenarios, known_names)
+    if lost := [name for folded, name in scenarios.items() if folded not in kept_names]:
+        raise InvalidInputError(f"--short or --categories leaves out {', '.join(lost)}.")
+
+
+def _refuse_unknown(noun: str, asked: dict[str, str], known: set[str]) -> None:
+    folded = {name.casefold() for name in known}
+    for key, name in asked.items():
+        if key not in folded or not key:
+            raise InvalidInputError(f'The suite has no {noun} "{name}"{suggestion(name, known)}.')
+
+
+def _variants(cases: Iterator[Case], selection: Selection) -> Iterator[Case]:
+    if selection.variants is None:
+        return cases
+    named = {name.casefold() for name in selection.scenarios}
+
+    def is_named_variant(case: Case) -> bool:
+        return case.name != case.family and case.name.casefold() in named
+
+    if selection.variant_seed is None:
+        taken: Counter[str] = Counter()
+
+        def is_early(case: Case) -> bool:
+            taken[case.family] += 1
+            return taken[case.family] <= (selection.variants or 0)
+
+        return (case for case in cases if is_early(case) or is_named_variant(case))
+
+    def lot(case: Case) -> bytes:  # a hash, so that the choice is the same on every Python
+        return hashlib.sha256(f"{selection.variant_seed}:{case.name}".encode()).digest()
+
+    kept: list[tuple[int, Case]] = []
+    drawn: dict[str, list[tuple[int, Case]]] = {}
+    for position, case in enumerate(cases):
+        if is_named_variant(case):
+            kept.append((position, case))
+        else:
+            rivals = [*drawn.get(case.family, ()), (position, case)]
+            drawn[case.family] = sorted(rivals, key=lambda r: lot(r[1]))[: selection.variants]
+    kept += [entry for entries in drawn.values() for entry in entries]
+    return (case for _, case in sorted(kept, key=lambda entry: entry[0]))
