@@ -4,7 +4,7 @@ import re
 
 from callproof.shim import _json, _python
 from callproof.shim._cursor import NAME, Cursor, MalformedError
-from callproof.shim._records import Call
+from callproof.shim._records import Call, Tools
 
 _FENCE = r"(?:(`{3,}+)(?!tool_code)\w*+\s*+)?"
 START = re.compile(rf"""\s*+{_FENCE}(?=\[\s*+({NAME})\(|(?:\[\s*+)?\{{\s*+["'])""")
@@ -15,6 +15,9 @@ _JSON_NAME = re.compile(
 _NEXT_OBJECT = re.compile(r"\s*+;\s*+(?=\{)")
 _LEFTOVER = re.compile(r"\s*+(?:[{}\])]|,\s*+(?:[{\"]|\Z))")
 _CALL_KEYS = {"name", "arguments", "parameters", "id", "type"}
+_BEGINNING = re.compile(
+    r"""\s*+(?:`++\w*+\s*+)?(\[?)\s*+(\{?)\s*+["']?([\w.\-]*+)(.?)""", re.DOTALL
+)
 
 
 def read(cursor: Cursor, start: re.Match[str]) -> list[Call]:
@@ -37,6 +40,18 @@ def read(cursor: Cursor, start: re.Match[str]) -> list[Call]:
     if cursor.at_end() and all(_is_call(cursor, value) for value in values):
         return [_json.to_call(cursor, value) for value in values]
     return []
+
+
+def may_begin(text: str, position: int, tools: Tools) -> bool:
+    """Whether the text from `position`, which may be unfinished, can be a bare call."""
+    beginning = _BEGINNING.match(text, position)
+    assert beginning  # every part is optional
+    bracket, brace, word, following = beginning.groups()
+    if not following:
+        return bool(bracket or brace or not word)
+    if brace:
+        return word in _CALL_KEYS or following == "\\"
+    return bool(bracket) and following == "(" and word in tools
 
 
 def _read_json(cursor: Cursor) -> list[object]:

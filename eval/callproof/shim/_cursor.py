@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from callproof.shim._records import Tools
 
-MAX_DEPTH = 100
+MAX_DEPTH = 64
 MAX_VALUES = 100_000
 NAME = r"[\w.\-]++"
-SPACE = re.compile(r"\s*+")
 _NAME = re.compile(rf"\s*+({NAME})")
 _END = re.compile(r"\s*+\Z")
 
@@ -19,7 +19,7 @@ class MalformedError(Exception):
 
 
 class LimitError(Exception):
-    """The reply's markup holds more than `MAX_VALUES` values, so none of it is read."""
+    """The reply's markup holds more than `MAX_VALUES` tags and values, so none of it is read."""
 
 
 class Cursor:
@@ -67,13 +67,20 @@ class Cursor:
         raise MalformedError
 
     def take(self, token: str) -> bool:
-        start = self.position
-        if self.text[start : start + 1].isspace():
-            start = SPACE.match(self.text, start).end()  # type: ignore[union-attr]
-        if self.text.startswith(token, start):
-            self.position = start + len(token)
-            return True
-        return False
+        if found := _token(token).match(self.text, self.position):
+            self.position = found.end()
+        return found is not None
+
+    def members(self, closer: str, *, trailing_comma: bool) -> Iterator[None]:
+        """Yields before each member of a comma-separated list, then reads its closer."""
+        if self.take(closer):
+            return
+        yield
+        while self.take(","):
+            if trailing_comma and self.take(closer):
+                return
+            yield
+        self.expect(closer)
 
     def expect(self, token: str) -> None:
         if not self.take(token):
@@ -96,3 +103,8 @@ class Cursor:
             raise MalformedError
         self.position = end + len(closer)
         return self.text[start:end]
+
+
+@cache
+def _token(token: str) -> re.Pattern[str]:
+    return re.compile(rf"\s*+{re.escape(token)}")

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from contextlib import suppress
 from typing import Any
 
 from callproof.shim._cursor import Cursor, MalformedError
@@ -81,6 +82,14 @@ def parse(cursor: Cursor, text: str) -> Any:
     return value
 
 
+def scalar(word: str) -> Any:
+    """The JSON scalar that `word` spells, or else the word itself."""
+    try:
+        return _DECODER.decode(word) if _SCALAR.match(word) else word
+    except ValueError:
+        return word
+
+
 def typed(cursor: Cursor, text: str, schema: Schema) -> Any:
     """The value of text that was written without quotes, so only the schema knows its type."""
     word = text.strip()
@@ -88,10 +97,10 @@ def typed(cursor: Cursor, text: str, schema: Schema) -> Any:
         return None if "null" in schema.types and word in ("null", "None") else text
     if word in _PYTHON_WORDS:
         return _PYTHON_WORDS[word]
-    try:
-        return parse(cursor, word)
-    except MalformedError:
-        return text
+    if word.startswith(("[", "{")) or _SCALAR.match(word):
+        with suppress(MalformedError):
+            return parse(cursor, word)
+    return text
 
 
 def untyped(value: object) -> str:

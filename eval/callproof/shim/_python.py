@@ -5,7 +5,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from callproof.shim._cursor import NAME, Cursor, MalformedError
@@ -27,14 +27,14 @@ _SHORT_ESCAPES = dict(zip("\\'\"abfnrtv\n", [*"\\'\"\a\b\f\n\r\t\v", ""], strict
 
 def read_call_list(cursor: Cursor) -> list[Call]:
     cursor.expect("[")
-    return [read_call(cursor) for _ in _members(cursor, "]")]
+    return [read_call(cursor) for _ in cursor.members("]", trailing_comma=True)]
 
 
 def read_call(cursor: Cursor) -> Call:
     name = cursor.name()
     cursor.expect("(")
     arguments: dict[str, Any] = {}
-    for _ in _members(cursor, ")"):
+    for _ in cursor.members(")", trailing_comma=True):
         key = cursor.read(_KEYWORD)[1]
         if key in arguments:
             raise MalformedError
@@ -46,26 +46,17 @@ def write_call(name: str, arguments: Mapping[str, Any]) -> str:
     return f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
 
 
-def _members(cursor: Cursor, closer: str) -> Iterator[None]:
-    """Yields with the cursor before each member of a comma-separated list."""
-    while not cursor.take(closer):
-        yield
-        if not cursor.take(","):
-            cursor.expect(closer)
-            return
-
-
 def _value(cursor: Cursor, depth: int) -> Any:
     cursor.count(depth)
     if cursor.sees(_QUOTE):
         return _string(cursor)
     token = cursor.read(_TOKEN)[1]
     if token == "[":
-        return [_value(cursor, depth + 1) for _ in _members(cursor, "]")]
+        return [_value(cursor, depth + 1) for _ in cursor.members("]", trailing_comma=True)]
     if token == "(":
         return _parenthesised(cursor, depth + 1)
     if token == "{":
-        return dict([_entry(cursor, depth + 1) for _ in _members(cursor, "}")])
+        return dict([_entry(cursor, depth + 1) for _ in cursor.members("}", trailing_comma=True)])
     if token in _WORDS:
         return _WORDS[token]
     try:
@@ -81,7 +72,7 @@ def _parenthesised(cursor: Cursor, depth: int) -> Any:
     if cursor.take(")"):
         return first
     cursor.expect(",")
-    return [first, *[_value(cursor, depth) for _ in _members(cursor, ")")]]
+    return [first, *[_value(cursor, depth) for _ in cursor.members(")", trailing_comma=True)]]
 
 
 def _entry(cursor: Cursor, depth: int) -> tuple[str, Any]:

@@ -17,6 +17,7 @@ class Quotes:
 
     def __init__(self, text: str) -> None:
         self._text = text
+        self.undecided = False  # more text could move the end of a quotation seen so far
         self._found: dict[re.Pattern[str], tuple[int, int]] = {}
 
     def line_end(self, position: int) -> int:
@@ -36,12 +37,16 @@ class Quotes:
         # A stray backtick must not swallow a call on a later line.
         stray = text[start - 1 : start].isalnum() or text[position : position + 1].isspace()
         limit = self._next(_LINE_END if stray else _PARAGRAPH_END, position)[0]
-        return closer_end if closer_start < limit else position
+        if closer_start < limit:
+            return closer_end
+        self.undecided |= limit == len(text)
+        return position
 
     def _fence_end(self, fence: str, start: int, position: int) -> int:
         closer_start, closer_end = self._next(_fence_closer(fence), position)
         if closer_start < len(self._text):
             return closer_end
+        self.undecided = True
         indent = start
         while indent and self._text[indent - 1] in " \t":
             indent -= 1

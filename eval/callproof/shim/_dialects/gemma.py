@@ -1,36 +1,21 @@
 """Gemma 4 and FunctionGemma, which differ only in their tags and string delimiter."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
-from callproof.shim._cursor import Cursor, MalformedError
+from callproof.shim._cursor import Cursor
 from callproof.shim._dialects._form import Form, Writer, closed_by, each
-from callproof.shim._json import dump, parse
+from callproof.shim._json import dump, scalar
 from callproof.shim._records import Call
 
-_BARE_KEY = re.compile(r"[^:,{}\[\]<]++")
-_BARE_VALUE = re.compile(r"[^,{}\[\]<]++")
-
-
-def _members(cursor: Cursor, closer: str) -> Iterator[None]:
-    if not cursor.take(closer):
-        yield
-        while cursor.take(","):
-            yield
-        cursor.expect(closer)
-
-
-def _bare(cursor: Cursor, pattern: re.Pattern[str]) -> str:
-    if word := cursor.read(pattern)[0].strip():
-        return word
-    raise MalformedError
+_BARE_KEY = re.compile(r"\s*+([^:,{}\[\]<]++)")
+_BARE_VALUE = re.compile(r"\s*+([^,{}\[\]<]++)")
 
 
 def _read_object(cursor: Cursor, quote: str, depth: int) -> dict[str, Any]:
     fields = {}
-    for _ in _members(cursor, "}"):
-        key = cursor.until(quote) if cursor.take(quote) else _bare(cursor, _BARE_KEY)
+    for _ in cursor.members("}", trailing_comma=False):
+        key = cursor.until(quote) if cursor.take(quote) else cursor.read(_BARE_KEY)[1].rstrip()
         cursor.expect(":")
         fields[key] = _read_value(cursor, quote, depth + 1)
     return fields
@@ -38,17 +23,15 @@ def _read_object(cursor: Cursor, quote: str, depth: int) -> dict[str, Any]:
 
 def _read_value(cursor: Cursor, quote: str, depth: int) -> Any:
     cursor.count(depth)
-    if cursor.take(quote):
-        return cursor.until(quote)
+    if bare := cursor.match(_BARE_VALUE):
+        return None if (word := bare[1].rstrip()) == "None" else scalar(word)
     if cursor.take("{"):
         return _read_object(cursor, quote, depth)
     if cursor.take("["):
-        return [_read_value(cursor, quote, depth + 1) for _ in _members(cursor, "]")]
-    word = _bare(cursor, _BARE_VALUE)
-    try:
-        return None if word == "None" else parse(cursor, word)
-    except MalformedError:
-        return word
+        members = cursor.members("]", trailing_comma=False)
+        return [_read_value(cursor, quote, depth + 1) for _ in members]
+    cursor.expect(quote)
+    return cursor.until(quote)
 
 
 def _form(dialect: str, opener: str, quote: str, closer: str) -> Form:

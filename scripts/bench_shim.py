@@ -1,0 +1,110 @@
+"""Time `recover` on ordinary replies and on 1 MB of each kind of hostile text.
+
+Exits 1 if any hostile text takes a second. Times are CPU time, the best of two.
+"""
+
+import argparse
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from callproof.shim import recover
+from callproof.shim._dialects import FORMS_BY_OPENER
+from callproof.shim._render import DIALECTS, render
+from callproof.shim._stream import Stream
+
+SCHEMA = {"properties": {"s": {"type": "string"}, "a": {"type": "array"}}}
+TOOLS = [{"name": "f", "parameters": SCHEMA}]
+CALL = {"name": "f", "arguments": {"s": "Oslo", "a": [1, 2]}}
+PROSE = "The ferry to Bergen leaves at 09:40 from pier four, and calls at each harbour.\n"
+
+REPEATED = [
+    *FORMS_BY_OPENER,
+    *(f"{opener}</think>" for opener in FORMS_BY_OPENER),
+    *["`", "` ", "`\n", "a`\n", "`\n\n", "``` ", "```\n", "x```\n", "~~~", "~~~\n", "\n>", "\n "],
+    *[" ", "\n", "[", "{", '{"', "\\", "\0", "\ud800", "<", "call:", "call:f{", "call:x{} "],
+    *["<think>", "</think>", "x</think>", "<think></think>", "<|end|>", "x<|end|>", '{"</think>'],
+    *[
+        "[f(</think>",
+        "```\n{'a'</think>",
+        "<|channel|>final<|message|>",
+        "call:f{}",
+        "call:x{</think>",
+    ],
+]
+# What comes first, what fills the megabyte, and what comes last.
+FILLED = [
+    *(
+        (opener, filler, "")
+        for opener in ("<tool_call>", "<|python_tag|>", "<|channel|>", "call:", "```", "[", "{")
+        for filler in (" ", "a", "[", '"', "\\")
+    ),
+    *(
+        (first, filler, last)
+        for first, last in [
+            ('<tool_call>{"name":"f","arguments":{"a":[', "1]}}"),
+            ("[f(a=[", "1])]"),
+            ("<|tool_call>call:f{a:[", "1]}"),
+            ("call:f{a:[", "1]}"),
+            ("<function=f><parameter=a>[", "1]</parameter></function>"),
+        ]
+        for filler in ("1,", "1.5,", "9", "[", "[],", "{},", '"",', "''", "x,", "[x],", "{k:1},")
+    ),
+    ("[f(s='", "\\n", "')]"),
+    ("[f(s='", "\\x41", "')]"),
+    ("[f(s='''", "'x", "''')]"),
+    ("call:f{s:", ",a ", "}"),
+    ("call:f{a:" + "[" * 90, "x", "]" * 90 + "}"),
+    ("call:f{a:" + "{k:" * 90, "x", "}" * 91),
+    ("<function=f>", "<parameter=a>[x</parameter>", "</function>"),
+    ("", "` ", ""),
+    ("", " ", "x" + "<think></think>" * 10_000),
+    ("", "<|end|> ", "x"),
+]
+
+
+def hostile(size: int) -> Iterator[tuple[str, str]]:
+    calls = [("", render(dialect, [CALL]), "") for dialect in DIALECTS]
+    for first, filler, last in [*(("", unit, "</think>") for unit in REPEATED), *FILLED, *calls]:
+        count = (size - len(first) - len(last)) // len(filler)
+        yield f"{first[:30]!a} + {filler[:30]!a} * n", first + filler * count + last
+    runs = ("`" * length + " x " for length in range(int((2 * size) ** 0.5), 0, -1))
+    yield "backtick runs of every length", "".join(runs) + "</think>"
+
+
+def seconds(job: Callable[[], object], repeats: int = 1) -> float:
+    times = []
+    for _ in range(2):
+        start = time.process_time()
+        for _ in range(repeats):
+            job()
+        times.append((time.process_time() - start) / repeats)
+    return min(times)
+
+
+def stream(text: str) -> None:
+    pieces = Stream(TOOLS)
+    for start in range(0, len(text), 4):
+        pieces.feed(text[start : start + 4])
+    pieces.finish()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=int, default=1_000_000, help="characters of hostile text")
+    parser.add_argument("--stream", action="store_true", help="feed it 4 characters at a time")
+    options = parser.parse_args()
+    for label, text in [("1 kB of prose", PROSE * 13), ("one call", render("hermes", [CALL]))]:
+        print(f"{seconds(partial(recover, text, TOOLS), 1000) * 1e6:7.0f} µs  {label}")
+    print(f"{seconds(partial(stream, PROSE * 50), 10) * 1e3:7.1f} µs  a streamed piece of prose")
+    job = stream if options.stream else partial(recover, tools=TOOLS)
+    timed = sorted((seconds(partial(job, text)), label) for label, text in hostile(options.size))
+    print(f"{len(timed)} hostile texts, median {timed[len(timed) // 2][0]:.3f} s; the slowest:")
+    for taken, label in reversed(timed[-8:]):
+        print(f"{taken:7.3f} s   {label}")
+    return int(timed[-1][0] >= 1 and not options.stream)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
