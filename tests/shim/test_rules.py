@@ -204,6 +204,12 @@ def test_tools_come_wrapped_or_bare_and_odd_ones_are_passed_over(tools):
     assert recover(glm("n", "1"), tools).calls[0].arguments == {"n": 1}
 
 
+@pytest.mark.parametrize("key", ["parameters", "input_schema", "inputSchema"])
+def test_a_schema_is_found_under_each_of_its_usual_keys(key):
+    tools = [{"name": "f", key: {"properties": PROPERTIES}}]
+    assert recover(glm("s", "1"), tools).calls[0].arguments == {"s": "1"}
+
+
 @pytest.mark.parametrize(
     ("text", "reasoning", "rest"),
     [

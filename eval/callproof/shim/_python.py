@@ -84,7 +84,7 @@ def _entry(cursor: Cursor, depth: int) -> tuple[str, Any]:
 
 
 def _string(cursor: Cursor) -> str:
-    parts = []
+    parts: list[str] = []
     while opener := cursor.match(_QUOTE):
         if parts:
             cursor.count()

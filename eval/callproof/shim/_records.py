@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")  # OpenAI, Anthropic, MCP
+
 
 class Call(dict[str, Any]):
     """`{"name": ..., "arguments": {...}}`, with both also as attributes."""
@@ -37,7 +39,7 @@ class Tools:
             tool.get("function", tool) for tool in self._offered if isinstance(tool, Mapping)
         )
         return {
-            function["name"]: Schema(function.get("parameters"))
+            function["name"]: Schema(next(filter(None, map(function.get, _SCHEMA_KEYS)), None))
             for function in functions
             if isinstance(function, Mapping) and isinstance(function.get("name"), str)
         }

@@ -6,7 +6,7 @@ litellm_settings:
 
 import secrets
 import string
-from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from typing import Any
 
 from callproof.shim._json import dump
@@ -47,71 +47,35 @@ class _Callback(CustomLogger):  # type: ignore[misc]
     async def async_post_call_streaming_iterator_hook(
         self, user_api_key_dict: Any, response: AsyncIterable[Any], request_data: Mapping[str, Any]
     ) -> AsyncIterator[Any]:
-        rewriter = _Rewriter(request_data["tools"]) if _may_call(request_data) else None
-        failure = None
+        # Of several streamed choices, LiteLLM reports only the first to finish, and as choice 0.
+        # A complete choice could not be told from one that is cut off.
+        single = request_data.get("n") in (None, 1)
+        stream = Stream(request_data["tools"]) if single and _may_call(request_data) else None
+        latest = failure = None
         try:
             async for chunk in response:
-                if rewriter and isinstance(chunk, ModelResponseStream):
-                    for rewritten in rewriter.rewrite(chunk):
-                        yield rewritten
-                else:
+                if not (stream and isinstance(chunk, ModelResponseStream) and chunk.choices):
                     yield chunk
-        except Exception as error:
-            failure = error  # raised once the client has the text that was held back
-        for held in rewriter.unfinished() if rewriter else ():
-            yield held
-        if failure:
-            raise failure
-
-
-class _Rewriter:
-    """Rewrites one response's chunks, with a `Stream` for each choice until that choice is over."""
-
-    def __init__(self, tools: Any) -> None:
-        self._tools = tools
-        self._streams: dict[int, Stream | None] = {}
-        self._latest: Any = None
-
-    def rewrite(self, chunk: Any) -> Iterator[Any]:
-        self._latest = chunk
-        choices = []
-        for choice in chunk.choices:
-            if choice.index not in self._streams:
-                self._streams[choice.index] = Stream(self._tools)
-            stream, delta = self._streams[choice.index], choice.delta
-            if stream is None:
-                choices.append(choice)
-                continue
-            text = stream.feed(delta.content) if delta.content else ""
-            calls: list[Call] = []
-            if _has_calls(delta) or choice.finish_reason:
-                self._streams[choice.index] = None
-                if _has_calls(delta) or choice.finish_reason in _CUT_OFF:
-                    text += stream.abandon()
+                    continue
+                latest, choice = chunk, chunk.choices[0]
+                text = stream.feed(choice.delta.content or "")
+                if not choice.finish_reason and not _has_calls(choice.delta):
+                    yield _changed(chunk, text, choice.finish_reason)
+                    continue
+                if _has_calls(choice.delta) or choice.finish_reason in _CUT_OFF:
+                    rest, calls = stream.abandon(), list[Call]()
                 else:
                     rest, calls = stream.finish()
-                    text += rest
-                if text or calls:
-                    yield self._added(choice.index, text, calls)
-                text = ""
-            choices.append(_changed(choice, text, bool(calls)))
-        # LiteLLM keeps the chunks for its logs and its cache, so they are copied, not changed.
-        yield chunk.model_copy(update={"choices": choices})
-
-    def unfinished(self) -> Iterator[Any]:
-        for index, stream in self._streams.items():
-            if stream and (text := stream.abandon()):
-                yield self._added(index, text, [])
-
-    def _added(self, index: int, text: str, calls: list[Call]) -> Any:
-        indexed = [{"index": n, **_tool_call(call)} for n, call in enumerate(calls)]
-        delta = Delta(content=text or None, tool_calls=indexed or None)
-        return ModelResponseStream(
-            id=self._latest.id,
-            created=self._latest.created,
-            model=self._latest.model,
-            choices=[StreamingChoices(index=index, delta=delta)],
-        )
+                stream = None
+                if text or rest or calls:
+                    yield _added(chunk, text + rest, calls)
+                yield _changed(chunk, "", "tool_calls" if calls else choice.finish_reason)
+        except Exception as error:
+            failure = error  # raised once the client has the text that was held back
+        if stream and (rest := stream.abandon()):
+            yield _added(latest, rest, [])
+        if failure:
+            raise failure
 
 
 def _may_call(request: Mapping[str, Any]) -> bool:
@@ -133,11 +97,23 @@ def _recover_choice(choice: Any, tools: Any) -> None:
         choice.finish_reason = "tool_calls"
 
 
-def _changed(choice: Any, text: str, called: bool) -> Any:
-    update: dict[str, Any] = {"finish_reason": "tool_calls"} if called else {}
-    if choice.delta.content and choice.delta.content != text:
-        update["delta"] = choice.delta.model_copy(update={"content": text})
-    return choice.model_copy(update=update) if update else choice
+def _changed(chunk: Any, text: str, finish_reason: str | None) -> Any:
+    """A copy, since LiteLLM keeps the chunks themselves for its logs and its cache."""
+    choice = chunk.choices[0]
+    delta = choice.delta.model_copy(update={"content": text} if choice.delta.content else {})
+    changed = choice.model_copy(update={"delta": delta, "finish_reason": finish_reason})
+    return chunk.model_copy(update={"choices": [changed]})
+
+
+def _added(beside: Any, text: str, calls: list[Call]) -> Any:
+    indexed = [{"index": index, **_tool_call(call)} for index, call in enumerate(calls)]
+    delta = Delta(content=text or None, tool_calls=indexed or None)
+    return ModelResponseStream(
+        id=beside.id,
+        created=beside.created,
+        model=beside.model,
+        choices=[StreamingChoices(index=0, delta=delta)],
+    )
 
 
 def _tool_call(call: Call) -> dict[str, Any]:
