@@ -54,8 +54,9 @@ async def _install(prefix: Path, downloads: Path) -> None:
     records = await _solve(downloads)
     [build] = [str(each.version) for each in records if each.name.normalized == "llama.cpp"]
     _tell(build=build, packages=len(records), size=sum(each.size or 0 for each in records))
+    reporter = _Downloads()  # type: ignore[abstract]  # the other callbacks do nothing
     await rattler.install(
-        records, prefix, downloads / "packages", execute_link_scripts=False, reporter=_Downloads()
+        records, prefix, downloads / "packages", execute_link_scripts=False, reporter=reporter
     )
 
 

@@ -1,26 +1,24 @@
 """Fetch model files from the Hub, saying first how much will come."""
 
 import io
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import HfApi, hf_hub_download, snapshot_download
 from huggingface_hub.errors import (
-    GatedRepoError,
     LocalEntryNotFoundError,
     RepositoryNotFoundError,
 )
 from huggingface_hub.utils.tqdm import tqdm
 
+from callproof._data.hub_errors import explained
 from callproof._demo.steps import Report, Step, size_text
-from callproof.errors import CallproofError, InvalidInputError
 
 
 def list_files(repo: str, report: Report) -> tuple[str, list[str]]:
     """A model repo's commit and files; what is in the cache when the Hub cannot be reached."""
-    with _explained(repo):
+    with explained(repo):
         try:
             info = HfApi().model_info(repo)
         except RepositoryNotFoundError:
@@ -37,15 +35,15 @@ def list_files(repo: str, report: Report) -> tuple[str, list[str]]:
 
 def download(repo: str, commit: str, names: Sequence[str], report: Report) -> list[Path]:
     """The files' places in the Hub cache."""
-    with _explained(repo):
-        missing = [
-            hf_hub_download(repo, name, revision=commit, dry_run=True)
+    with explained(repo):
+        missing = {
+            name: hf_hub_download(repo, name, revision=commit, dry_run=True).file_size or 0
             for name in names
             if not _is_cached(repo, commit, name)
-        ]
-        size = sum(file.file_size for file in missing)
+        }
+        size = sum(missing.values())
         if missing:
-            largest = max(missing, key=lambda file: file.file_size).filename
+            largest = max(missing, key=missing.__getitem__)
             more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
             report(Step(f"Downloading {largest}{more} from {repo} ({size_text(size)})"))
         bar = _reporting_bar(size or 1, report)
@@ -74,19 +72,3 @@ def _reporting_bar(size: int, report: Report) -> type[tqdm]:
                 report(Step(fraction=received / size))
 
     return Bar
-
-
-@contextmanager
-def _explained(repo: str) -> Iterator[None]:
-    try:
-        yield
-    except GatedRepoError:
-        raise CallproofError(
-            f"{repo} is gated: accept its terms on the Hub, then run `hf auth login`."
-        ) from None
-    except RepositoryNotFoundError:
-        raise InvalidInputError(
-            f"{repo} is neither a file nor a model on the Hub. If it is private, set HF_TOKEN."
-        ) from None
-    except Exception as error:  # the client's transport, and so its errors, vary by version
-        raise CallproofError(f"Could not get {repo} from the Hub: {error}") from error

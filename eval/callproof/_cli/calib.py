@@ -1,0 +1,76 @@
+"""`callproof calib`."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from callproof._cli import output
+from callproof._text import count, write_text
+from callproof.errors import InvalidInputError
+
+
+def calib(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the text.")],
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="[SOURCE]",
+            help="A JSONL file, a source or built folder, or owner/repo[@revision]. "
+            "By default the bundled text.",
+            show_default=False,
+        ),
+    ] = "calibration",
+    dialect: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Markup for calls, such as hermes (default) or gemma4."),
+    ] = None,
+    chat_template: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL",
+            help="Use a model's own template: a GGUF, a .jinja file, tokenizer_config.json, "
+            "a model folder or a Hub repo.",
+        ),
+    ] = None,
+    as_json: output.JsonFlag = False,
+) -> None:
+    """Write calibration text for llama-imatrix."""
+    from callproof._publish.calib import DEFAULT_DIALECT, in_dialect, in_template, load_samples
+    from callproof._publish.chat_template import load_template
+
+    if dialect and chat_template:
+        raise InvalidInputError("Give --dialect or --chat-template, not both.")
+    if out.is_dir():
+        raise InvalidInputError(f"--out {out} is a folder; name a file.")
+    if out.suffix.lower() in (".gguf", ".jinja", ".json", ".jsonl", ".parquet") and out.exists():
+        raise InvalidInputError(f"--out {out} would be replaced by plain text; name a .txt file.")
+    samples = load_samples(source)
+    if chat_template:
+        rendered = in_template(samples, load_template(chat_template))
+    else:
+        dialect = (dialect or DEFAULT_DIALECT).lower()
+        rendered = in_dialect(samples, dialect)
+    text = rendered.text
+    write_text(out, text)
+    for warning in rendered.warnings:
+        output.warn(warning)
+    if as_json:
+        output.print_json(
+            {
+                "out": str(out),
+                "dialect": dialect,
+                "chat_template": chat_template,
+                "rows": len(rendered.pieces),
+                "left_out": rendered.left_out,
+                "characters": len(text),
+                "sha256": hashlib.sha256(text.encode()).hexdigest(),
+            }
+        )
+        return
+    form = f"the {dialect} dialect" if dialect else f"the template of {chat_template}"
+    output.say(
+        f"Wrote {out}: {count(len(rendered.pieces), 'row')}, {len(text):,} characters, in {form}."
+    )
+    output.tell(f"Next: llama-imatrix -m MODEL.gguf -f {out} -o imatrix.gguf --parse-special")

@@ -1,0 +1,45 @@
+"""Finding llama.cpp, and installing it into an empty cache."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from callproof._demo.llama import find_program
+from support.llama import SETUP_ENV
+
+INSTALL = """
+from callproof._demo.llama import cached_program
+print(cached_program("llama-server", lambda step: print(step.text or step.fraction)))
+"""
+
+
+@pytest.mark.real
+def test_two_processes_finish_an_interrupted_install_once(tmp_path):
+    leftover = tmp_path / "llama.cpp" / "bin" / "llama-server"
+    leftover.parent.mkdir(parents=True)
+    leftover.write_text("half a program")
+    env = SETUP_ENV | {"CALLPROOF_CACHE": str(tmp_path)}
+    both = [
+        subprocess.Popen([sys.executable, "-c", INSTALL], env=env, stdout=subprocess.PIPE)
+        for _ in range(2)
+    ]
+    said = "".join(each.communicate()[0].decode() for each in both)
+
+    assert [each.returncode for each in both] == [0, 0]
+    assert said.count("Downloading llama.cpp build") == 1
+    assert " MB) into " in said
+    assert "\n0." in said  # progress
+    version = subprocess.run([leftover, "--version"], capture_output=True, text=True)
+    assert "version:" in version.stderr
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs an executable bit")
+def test_the_users_own_server_comes_before_a_download(tmp_path, monkeypatch):
+    own = tmp_path / "llama-server"
+    own.touch(mode=0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("CALLPROOF_CACHE", str(tmp_path / "cache"))
+    assert find_program("llama-server") == own
+    assert not (tmp_path / "cache").exists()
