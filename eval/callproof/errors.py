@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 INVALID_INPUT = "invalid_input"
 RUNTIME_ERROR = "runtime_error"
+GATE_MISSED = "gate_missed"
 CONNECTION_FAILED = "connection_failed"
 HTTP_ERROR = "http_error"
 DETECTION_FAILED = "detection_failed"

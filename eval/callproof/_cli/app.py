@@ -13,6 +13,7 @@ from callproof._text import suggestion
 
 # Command → "module:function" in this package. Only the one that is named gets imported.
 COMMANDS = {
+    "run": "run:run",
     "check": "check:check",
     "play": "play:play",
     "shim": "shim:shim",

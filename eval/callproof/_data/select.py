@@ -60,11 +60,9 @@ def _filtered(cases: Iterable[Case], selection: Selection) -> Iterator[Case]:
             known_names.update((case.name, case.family))
         if case.category == HARD_CATEGORY:
             wanted = selection.hardmode or bool(names) or category in categories
-            in_categories = not categories or category in categories or selection.hardmode
         else:
             wanted = not selection.short or case.family in CORE
-            in_categories = not categories or category in categories
-        if wanted and in_categories and (names or not scenarios):
+        if wanted and (not categories or category in categories) and (not scenarios or names):
             kept_names |= names
             yield case
     _refuse_unknown("category", categories, known_categories)

@@ -1,0 +1,17 @@
+"""How a run tells its caller what is happening."""
+
+from typing import Any
+
+
+class Listener:
+    """Hears nothing by default. The CLI's subclass prints."""
+
+    def event(self, name: str, /, **details: Any) -> None:
+        """One of the events of docs/interface.md."""
+
+    def choose_model(self, models: list[str]) -> str | None:
+        """Ask a person, where there is one."""
+        return None
+
+    def warn(self, message: str) -> None:
+        self.event("warning", message=message)
