@@ -59,6 +59,8 @@ FILLED = [
     ("call:f{a:" + "{k:" * 90, "x", "}" * 91),
     ("<function=f>", "<parameter=a>[x</parameter>", "</function>"),
     ("", "` ", ""),
+    ("", '<tool_call>{\\"\n', ""),
+    ("call:x{</think>" * 400, "x", ""),
     ("", " ", "x" + "<think></think>" * 10_000),
     ("", "<|end|> ", "x"),
 ]

@@ -10,7 +10,7 @@ from callproof.shim._cursor import Cursor, MalformedError
 from callproof.shim._records import Call, Schema
 
 # Everything up to the next bracket, stopping early at what JSON has only inside strings.
-_TO_BRACKET = re.compile(r'(?:[^"\[\]{}<`]++|"(?:[^"\\]++|\\.)*+")*+([\[\]{}])?', re.DOTALL)
+_TO_BRACKET = re.compile(r'(?:[^"\[\]{}<`\\]++|"(?:[^"\\]++|\\.)*+")*+([\[\]{}])?', re.DOTALL)
 _OPEN_STRING = re.compile(r'"[^\n]*+')
 _CONTAINER = re.compile(r"\s*+(?=[\[{])")
 _SCALAR = re.compile(r'"|(?:true|false|null|-?[0-9][0-9.eE+\-]*+)\Z')

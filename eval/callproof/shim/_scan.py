@@ -145,7 +145,7 @@ class Scan:
     def _unopened(self, start: int) -> None:
         """The chat template opened the reasoning, so nothing so far was the answer."""
         self.calls, self.markup, self.dialect, self.malformed = [], [], None, False
-        self._unbalanced = self._answering = False
+        self._answering = False
         self.thoughts.append(self._text[self._answer_start : start])
         while self.reasoning and self.reasoning[-1].start >= self._answer_start:
             self.reasoning.pop()
