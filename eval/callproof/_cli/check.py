@@ -42,6 +42,8 @@ def check(
             output.warn(warning)
         for problem in findings.problems:
             output.say(problem)
+        if findings.texts:
+            output.say(f"{count(findings.texts, 'calibration row')} compared with the cases.")
         output.say(
             f"{count(findings.proved, 'case')} proved by {count(findings.plays, 'play')}, "
             f"{findings.unproved:,} unproved, {count(len(findings.problems), 'problem')}."

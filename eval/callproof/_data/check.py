@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from callproof._cases.case import Case
 from callproof._cases.prove import prove
+from callproof._data.calibration import checked_samples
 from callproof._data.rows import uniquely_named
 from callproof._data.source import Source
 
@@ -16,6 +17,7 @@ class Findings:
     proved: int = 0
     unproved: int = 0
     plays: int = 0
+    texts: int = 0
 
 
 def check_sources(sources: list[Source]) -> Findings:
@@ -24,6 +26,8 @@ def check_sources(sources: list[Source]) -> Findings:
         if source.manifest.kind == "cases":
             for _ in proved(source.cases(findings.problems), findings):
                 pass
+        else:
+            findings.texts += len(checked_samples(source, sources, findings.problems))
     return findings
 
 

@@ -1,16 +1,19 @@
 """JSON objects from a file, however an editor, Windows or pandas saved it."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from callproof._json import UNIQUE_KEYS, Object, brief, check_depth, dumps, loads
-from callproof._text import NOT_UTF8, has_surrogate, open_text, read_text
-from callproof.errors import InvalidInputError
+from callproof._text import NOT_UTF8, encoding_of, has_surrogate
+from callproof.errors import SourceError
 
+SUFFIXES = (".jsonl", ".ndjson", ".json")
 MAX_ROW = 1_000_000
+TOO_LONG = f"the row is longer than the limit of {MAX_ROW:,} characters"
 _MAX_ARRAY_FILE = 100_000_000
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"\s*")
@@ -20,33 +23,45 @@ Located = tuple[str, Object]  # "file:line", and the row there
 
 
 def read_rows(path: Path, problems: list[str]) -> Iterator[Located]:
+    try:
+        with path.open("rb") as file:
+            yield from read_stream(file, str(path), problems)
+    except OSError as error:
+        problems.append(f"{path}: {error.strerror or error}")
+
+
+def read_stream(raw: BinaryIO, path: str, problems: list[str]) -> Iterator[Located]:
     """Each object of a JSONL file, a JSON array or a series of pretty-printed objects.
 
     What cannot be read is added to `problems` as `file:line: cause`, and reading goes on.
     """
+    encoding = encoding_of(raw.read(4))
+    raw.seek(0)
     try:
-        with open_text(path) as file:
+        with io.TextIOWrapper(raw, encoding, errors="surrogateescape") as file:
             is_array = file.read(4096).lstrip(_BLANK).startswith("[")
             file.seek(0)
-            for line, text in _array_items(path) if is_array else _records(file):
+            for line, text in _array_items(file, path) if is_array else _records(file):
                 try:
-                    yield f"{path}:{line}", _parse(text)
+                    yield f"{path}:{line}", parse_row(text)
                 except json.JSONDecodeError as error:
                     problems.append(_bad_json(path, line, error))
                 except ValueError as error:
                     problems.append(f"{path}:{line}: {error}")
-    except InvalidInputError as error:
-        problems.append(str(error))
+    except UnicodeError:
+        problems.append(f"{path}:1: {NOT_UTF8}")
+    except SourceError as error:
+        problems += error.problems
 
 
-def _bad_json(path: Path, first_line: int, error: json.JSONDecodeError) -> str:
+def _bad_json(path: str, first_line: int, error: json.JSONDecodeError) -> str:
     cause = error.msg.removesuffix(" at").removesuffix(" starting")
     return f"{path}:{first_line + error.lineno - 1}: bad JSON at column {error.colno}: {cause}"
 
 
-def _parse(text: str) -> Object:
+def parse_row(text: str) -> Object:
     if len(text) > MAX_ROW:
-        raise ValueError(f"the row is longer than the limit of {MAX_ROW:,} characters")
+        raise ValueError(TOO_LONG)
     if has_surrogate(text):
         raise ValueError(NOT_UTF8)
     row: Any = loads(text, UNIQUE_KEYS)
@@ -82,14 +97,17 @@ def _records(file: TextIO) -> Iterator[tuple[int, str]]:
         yield first, "".join(lines).rstrip(_BLANK)
 
 
-def _array_items(path: Path) -> Iterator[tuple[int, str]]:
-    text = read_text(path, _MAX_ARRAY_FILE)
+def _array_items(file: TextIO, path: str) -> Iterator[tuple[int, str]]:
+    text = file.read(_MAX_ARRAY_FILE + 1)
+    if len(text) > _MAX_ARRAY_FILE:
+        cause = f"a JSON array is limited to {_MAX_ARRAY_FILE:,} characters; write JSONL"
+        raise SourceError([f"{path}:1: {cause}"])
     try:
         check_depth(json.loads(text))
     except json.JSONDecodeError as error:
-        raise InvalidInputError(_bad_json(path, 1, error)) from None
+        raise SourceError([_bad_json(path, 1, error)]) from None
     except (ValueError, RecursionError):
-        raise InvalidInputError(f"{path}:1: nested too deeply, or a number is too long") from None
+        raise SourceError([f"{path}:1: nested too deeply, or a number is too long"]) from None
     decoder, line, counted, at = json.JSONDecoder(), 1, 0, text.index("[")
     while text[at] != "]":
         start = _skip_space(text, at + 1)

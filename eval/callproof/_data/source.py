@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from callproof._cases.case import FORMAT, Case
-from callproof._data.jsonl import Located, read_rows
+from callproof._data.jsonl import SUFFIXES, Located, read_rows
 from callproof._data.rows import to_cases
 from callproof._data.toolsets import Toolsets
 from callproof._json import brief
@@ -16,7 +16,6 @@ from callproof._text import read_text, suggestion
 from callproof.errors import InvalidInputError, SourceError
 
 MANIFEST = "dataset.toml"
-_SOURCE_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _VERSION = re.compile(r"\d+\.\d+\.\d+")
 
 
@@ -37,6 +36,10 @@ class Source:
     path: Path
     manifest: Manifest
     files: list[Path]
+
+    @property
+    def kind(self) -> str:
+        return self.manifest.kind
 
     @property
     def folder(self) -> Path:
@@ -79,7 +82,7 @@ def source_files(folder: Path) -> list[Path]:
     return [
         path
         for path in (sorted(folder.iterdir(), key=lambda p: p.name) if folder.is_dir() else ())
-        if path.suffix.lower() in _SOURCE_SUFFIXES
+        if path.suffix.lower() in SUFFIXES
         and not path.name.startswith(".")
         and not path.name.endswith(".schema.json")
     ]

@@ -1,0 +1,94 @@
+"""What a name given to `--suite`, `check` or `play` stands for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from callproof._cases.case import Case
+from callproof._data import built
+from callproof._data.jsonl import Located
+from callproof._data.rows import to_cases
+from callproof._data.source import MANIFEST, Source, find_sources, open_source, source_path
+from callproof._data.splits import Split, card_configs, find_split, split_rows
+from callproof._data.store import Folder, Store
+from callproof._data.suite import Identity
+from callproof.errors import InvalidInputError
+
+
+@dataclass(frozen=True)
+class Stored:
+    """One split of a Parquet file, a dataset folder or a Hub repo."""
+
+    store: Store
+    split: Split
+    identity: Identity
+
+    @cached_property
+    def kind(self) -> str:
+        is_ours = {built.RECORD, built.CALIBRATION_TEXT} <= set(self.store.files)
+        return "calibration" if is_ours and self.split.name == "train" else "cases"
+
+    def rows(self, problems: list[str]) -> Iterator[Located]:
+        return split_rows(self.store, self.split, problems)
+
+    def cases(self, problems: list[str]) -> Iterator[Case]:
+        return to_cases(self.rows(problems), problems)
+
+
+def locate(name: str, config: str | None = None, split: str | None = None) -> Source | Stored:
+    if found := _stored(name, config, split):
+        return found
+    source = open_source(source_path(name))
+    _refuse_choice(name, config, split)
+    return source
+
+
+def locate_all(
+    name: str, config: str | None = None, split: str | None = None
+) -> list[Source | Stored]:
+    """Like `locate`, but a folder of source datasets gives each of them."""
+    if found := _stored(name, config, split):
+        return [found]
+    sources = find_sources(source_path(name))
+    _refuse_choice(name, config, split)
+    return [*sources]
+
+
+def _stored(name: str, config: str | None, split: str | None) -> Stored | None:
+    path = source_path(name)
+    if path.is_file() and path.suffix.lower() == ".parquet":
+        _refuse_choice(name, config, split)
+        only = Split("default", "test", [path.name])
+        return Stored(_File(path), only, Identity(id=path.name, source="file"))
+    if path.is_dir() and _is_dataset(folder := Folder(path)):
+        chosen = find_split(folder, config, split)
+        identity = Identity(
+            id=path.resolve().name, source="file", config=chosen.config, split=chosen.name
+        )
+        return Stored(folder, chosen, identity)
+    return None
+
+
+class _File(Folder):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path.parent)
+        self.files = [path.name]
+
+
+def _is_dataset(folder: Folder) -> bool:
+    """As opposed to a source folder, whose files all belong to one suite."""
+    path = folder.path
+    if (path / built.RECORD).exists():
+        return True
+    if (path / MANIFEST).exists():
+        return False
+    if (path / built.CARD).exists() and card_configs(_File(path / built.CARD)):
+        return True
+    data = ("*.parquet", "data/**/*.parquet", "data/**/*.jsonl")
+    return not any(path.glob("*.jsonl")) and any(any(path.glob(pattern)) for pattern in data)
+
+
+def _refuse_choice(name: str, config: str | None, split: str | None) -> None:
+    if config not in (None, "default") or split not in (None, "test"):
+        raise InvalidInputError(f'{name} has only the config "default" and the split "test".')

@@ -1,0 +1,1 @@
+"""What leaves the machine: built datasets, cards and calibration text."""
