@@ -1,6 +1,5 @@
 """The shim on stored replies: a corpus written from the rules, and real completions."""
 
-import gzip
 import json
 import re
 from collections import Counter
@@ -8,10 +7,11 @@ from functools import cache
 
 from callproof.shim import recover
 from support import shared
+from support.shared_rows import read_rows
 
 
 def test_every_sample_in_the_markup_corpus_gives_its_expected_outcome():
-    rows = [json.loads(line) for line in shared("data/markup.jsonl").read_bytes().splitlines()]
+    rows = read_rows("data/markup.jsonl")
     assert len(rows) == 67
     for row in rows:
         found = recover(row["content"], row["tools"])
@@ -21,20 +21,15 @@ def test_every_sample_in_the_markup_corpus_gives_its_expected_outcome():
         assert found.dialect == (None if outcome == "nothing" else row["dialect"]), row["id"]
 
 
-def bfcl_rows(path):
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
-        return [json.loads(line) for line in lines]
-
-
 @cache
 def bfcl_tools():
-    files = shared("data/bfcl").glob("BFCL_*")
-    return {row["id"]: row["function"] for path in files for row in bfcl_rows(path)}
+    files = [f"data/bfcl/{path.name}" for path in shared("data/bfcl").glob("BFCL_*")]
+    return {row["id"]: row["function"] for path in files for row in read_rows(path)}
 
 
 def differences(model):
     """The completions whose listed calls are not the shim's, in values or in types."""
-    rows = bfcl_rows(shared(f"data/bfcl/replies-{model}-FC.jsonl.gz"))
+    rows = read_rows(f"data/bfcl/replies-{model}-FC.jsonl.gz")
     assert len(rows) == 3489
     pairs = ((row, recover(row["text"], bfcl_tools()[row["id"]])) for row in rows)
     return [pair for pair in pairs if json.dumps(pair[1].calls) != json.dumps(pair[0]["calls"])]

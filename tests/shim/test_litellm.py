@@ -10,8 +10,9 @@ import pytest
 from openai.lib.streaming.chat import ChatCompletionStreamState
 
 from callproof.shim import recover
-from support import shared
+from support.cli import cli, write_rows
 from support.litellm_proxy import KEY, litellm_proxy
+from support.shared_rows import read_rows
 
 pytestmark = [pytest.mark.real, pytest.mark.xdist_group("litellm")]
 BOTH_WAYS = pytest.mark.parametrize("stream", [False, True], ids=["plain", "streamed"])
@@ -143,13 +144,9 @@ def outcome(choice):
     return choice.message.content or "", calls, choice.finish_reason
 
 
-def corpus():
-    return [json.loads(line) for line in shared("data/markup.jsonl").read_bytes().splitlines()]
-
-
 @BOTH_WAYS
 def test_markup_in_every_dialect_reaches_the_client_as_tool_calls(client, request_for, stream):
-    for row in corpus():
+    for row in read_rows("data/markup.jsonl"):
         reply = complete(client, request_for({"text": row["content"]}, tools=row["tools"]), stream)
         text, calls, finish = outcome(reply.choices[0])
         assert json.dumps(calls) == json.dumps(row["calls"]), row["id"]
@@ -229,3 +226,37 @@ def test_other_endpoints_pass_through(client, request_for):
     lines = client.post("/messages", body=body, cast_to=str).splitlines()
     events = [json.loads(line[5:]) for line in lines if line.startswith("data: {")]
     assert "".join(event.get("delta", {}).get("text", "") for event in events) == LEAK
+
+
+def recorded_cases():
+    """Pairs of a reply that real software left in `content`, and a case that it may meet."""
+    for row in read_rows("data/llama-server-replies.jsonl"):
+        if "leak" in row["what"]:
+            (tool, *_) = tools = row["request"]["body"]["tools"]
+            text = row["body"]["choices"][0]["message"]["content"]
+            yield text, {"tools": tools, "expect": tool["function"]["name"]}
+    for row in read_rows("data/bfcl/replies-Qwen3-8B-FC.jsonl.gz")[::150]:
+        names = sorted({"f", *(call["name"] for call in row["calls"])})
+        tools = [{"type": "function", "function": {"name": name}} for name in names]
+        expected = row["calls"] if "irrelevance" not in row["category"] else []
+        yield row["text"], {"tools": tools, "expect": expected}
+
+
+def test_the_callback_lifts_a_runs_raw_rate_to_its_shim_rate(client, upstream, tmp_path):
+    rows = []
+    for number, (text, case) in enumerate(recorded_cases()):
+        rows.append({"name": f"case-{number}", "user": f"recorded {number}", **case})
+        upstream.replies[rows[-1]["user"]] = [{"text": text}]
+    suite = write_rows(tmp_path / "recorded.jsonl", *rows)
+
+    def run(base_url, *flags):
+        flags += ("--base-url", base_url, "--model", "m", "--api-key", KEY, "--no-warmup")
+        done = cli("run", "--suite", suite, "--json", *flags)
+        assert done.code == 0, done.err
+        results = done.json["scores"]["scenario_results"]
+        return [row["status"] for row in results], [row["shim_status"] for row in results]
+
+    raw, shim = run(upstream.base_url)
+    assert (len(rows), raw.count("pass"), shim.count("pass")) == (26, 8, 23)
+    assert run(client.base_url) == (shim, shim)
+    assert run(client.base_url, "--stream") == (shim, shim)
