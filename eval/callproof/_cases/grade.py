@@ -74,10 +74,10 @@ def _best_route(check: Object, number: int, talk: Conversation) -> tuple[list[Ob
     def misses_of(route: list[Object]) -> list[Miss]:
         return [
             Miss(
-                part.get("else", check.get("else", "fail")),
+                (check | part).get("else", "fail"),
                 shortfall,
                 number,
-                part.get("why", check.get("why", "")),
+                (check | part).get("why", ""),
             )
             for part in route
             if (shortfall := CHECKS[kind_of(part)](part, talk))

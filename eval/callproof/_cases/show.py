@@ -36,8 +36,8 @@ def show_case(case: Case) -> Iterator[str]:
     yield from show_request(Conversation(case).request())
     yield from (f"[user, turn {turn}] {text}" for turn, text in enumerate(case.then or (), 2))
     sections = {
-        "Writes": case.writes and [case.writes],
-        "State": case.state and [case.state],
+        "Writes": [case.writes] if case.writes else None,
+        "State": [case.state] if case.state else None,
         "World": case.world,
         "Checks": case.expect,
         "Derived values": (case.proof or {}).get("derived"),

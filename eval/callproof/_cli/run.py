@@ -22,7 +22,10 @@ def _switch(name: str, text: str) -> Any:
     return typer.Option(name, help=text)
 
 
-Text, Texts, Whole, Real = str | None, list[str] | None, int | None, float | None
+Text = str | None
+Texts = list[str] | None
+Whole = int | None
+Real = float | None
 BaseUrl = Annotated[Texts, _value("URL", "The endpoint, with or without /v1. Repeat for replicas.")]
 Model = Annotated[Text, _value("NAME", "The model to ask for. Default: the one served.")]
 ApiKey = Annotated[Text, _value("KEY", "Or set TOOL_EVAL_API_KEY. Never stored or printed.")]

@@ -51,6 +51,7 @@ class Client:
     async def send(self, route: str, json_body: bytes | None = None) -> Received:
         """GET, or POST with a body. The caller sets the deadline. Raises `Failure`."""
         url, options = self.address.url(route), self._options
+        response: Any  # with this `cast_to`, the client hands back the unread response
         try:
             if json_body is None:
                 response = await self._openai.get(

@@ -57,8 +57,8 @@ class Failure(Exception):
 def http_failure(status: int, body: Any, retry_after: str | None = None) -> Failure:
     """An error reply, or an error that came under status 200."""
     text = server_message(body)
-    inner = _error_of(body).get("code") if status == 200 else status
-    meant = int(inner) if str(inner).isdigit() and len(str(inner)) == 3 else 500
+    inner = str(_error_of(body).get("code") if status == 200 else status)
+    meant = int(inner) if inner.isdecimal() and len(inner) == 3 else 500
     passing = meant in (408, 429) or (meant >= 500 and not _CLIENT_MISTAKE.search(text))
     if status == 200:
         return Failure(errors.INVALID_RESPONSE, f"Error under HTTP 200: {text}", 200, body, passing)

@@ -68,7 +68,8 @@ def _category(score: Object) -> str:
 
 
 def _listed(lines: Iterable[str]) -> list[str]:
-    shown, more = [], 0
+    shown: list[str] = []
+    more = 0
     for line in lines:
         if len(shown) < _MAX_LISTED:
             shown.append(line)

@@ -59,7 +59,8 @@ class Options:
     @property
     def selection(self) -> Selection:
         chosen = {name: getattr(self, name) for name in SELECTION}
-        return Selection(**chosen | {"variants": None if self.variants == "all" else self.variants})
+        chosen["variants"] = None if self.variants == "all" else self.variants
+        return Selection(**chosen)
 
 
 SELECTION = tuple(item.name for item in fields(Selection))

@@ -41,7 +41,7 @@ async def find_target(
         await _listing(address, options, named, listener, wait)
         for address in addresses or [await find_server(key, options.header)]
     ]
-    model = _choose_model(listings[0], named, earlier and earlier["model"], listener)
+    model = _choose_model(listings[0], named, (earlier or {}).get("model"), listener)
     servers = [await describe(listing, model) for listing in listings]
     if not addresses:
         backend = options.backend or servers[0].backend
