@@ -88,7 +88,7 @@ class Endpoint:
             started, text = time.perf_counter(), without_surrogates(dumps(body))
             try:
                 received = await self.client.send("chat/completions", text.encode())
-                return self._answered(body, text, received, started, retries)
+                return self._answered(body, request, received, started, retries)
             except Failure as error:
                 failure = error
             last[:] = [failure]
@@ -138,9 +138,9 @@ class Endpoint:
         return bool(changes)
 
     def _answered(
-        self, body: Object, text: str, received: Received, started: float, retries: int
+        self, body: Object, request: Object, received: Received, started: float, retries: int
     ) -> Exchange:
-        response = self._secrets.hide_in_reply(received.body, text)
+        response = self._secrets.hide_in_reply(received.body, request)
         events = received.events
         if events and (response is not received.body or self._secrets.hide(events) != events):
             events = None  # the events may hold a key, even in pieces

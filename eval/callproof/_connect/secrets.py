@@ -35,12 +35,13 @@ class Secrets:
     def hide_in_error(self, body: Any) -> Any:
         return replaced(body, dict.fromkeys(self._distinct, REDACTED))
 
-    def hide_in_reply(self, body: Any, request_json: str) -> Any:
+    def hide_in_reply(self, body: Any, case_request: Any) -> Any:
         """`body` itself when it is clean. What the case itself says is no secret."""
         if not self._distinct:
             return body
         text = dumps(body)
-        leaked = [v for v in self._distinct if dumps(v)[1:-1] in text and v not in request_json]
+        found = [value for value in self._distinct if dumps(value)[1:-1] in text]
+        leaked = [value for value in found if value not in dumps(case_request)]
         return replaced(body, dict.fromkeys(leaked, REDACTED)) if leaked else body
 
 
