@@ -16,6 +16,9 @@ COMMANDS = {
     "run": "run:run",
     "check": "check:check",
     "play": "play:play",
+    "build": "build:build",
+    "card": "card:card",
+    "calib": "calib:calib",
     "shim": "shim:shim",
 }
 _LIST_FLAGS = ("--categories", "--scenarios")
