@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from callproof._json import Object
+from callproof._results.baseline import baseline
 from callproof._results.records import SIDES
 from callproof._results.scores import Tally, responsiveness
 from callproof._results.store import Run
+from callproof._results.trials import trial_results
 
 SCHEMA_VERSION = "1"
 
@@ -36,8 +38,11 @@ def headline(run: Run) -> Object:
     tally = Tally(run.records())
     score, latency = tally.score("raw"), tally.latency()
     speed = responsiveness(latency["median_turn_ms"])
-    weighted = {"weighted_score": tally.weighted_score()}
-    weighted = weighted if run.config["weight_by_difficulty"] else {}
+    weighted: Object = {}
+    if run.config["weight_by_difficulty"]:
+        weighted["weighted_score"] = tally.weighted_score()
+        weighted["weighted_score_interval"] = tally.groups.weighted_interval()
+    trials = {"trials": trial_results(run.records(), run.trials)} if run.trials > 1 else {}
     return {
         "schema_version": SCHEMA_VERSION,
         "callproof_version": run.settings["callproof_version"],
@@ -60,6 +65,8 @@ def headline(run: Run) -> Object:
         "passed": {side: tally.passes(side) for side in SIDES},
         "pass_rate": {side: tally.passes(side) / tally.rows for side in SIDES},
         "pass_rate_interval": {side: tally.pass_interval(side) for side in SIDES},
+        "baseline": baseline(case for _, case in run.cases()),
+        **trials,
         "causes": tally.causes(run.server["backend"]),
         "leaked_dialects": dict(tally.dialects.most_common()),
         "warnings": run.settings["warnings"],

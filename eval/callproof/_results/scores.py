@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from callproof._cases.case import CATEGORIES, SAFETY_CATEGORY
 from callproof._json import Object
 from callproof._results.causes import fix_for, label_of, side_of
+from callproof._results.groups import Groups
 from callproof._results.records import SIDES
 from callproof._results.stats import interval
 
@@ -23,6 +24,7 @@ class Tally:
         self.safety_warnings: list[str] = []
         self._families: dict[str, int] = {}  # each one's place in the columns of `_totals`
         self._totals = {name: array("I") for name in _TOTALS}
+        self.groups = Groups()
         self._earned: Counter[str] = Counter()
         self._possible: Counter[str] = Counter()
         self._weighted = [0, 0]
@@ -59,6 +61,7 @@ class Tally:
             for column in self._totals.values():
                 column.append(0)
         self._totals["rows"][place] += 1
+        self.groups.add(place, record)
         for side in SIDES:
             self._totals[f"{side}_passes"][place] += record[side]["status"] == "pass"
             self._totals[f"{side}_points"][place] += record[side]["points"]
@@ -102,6 +105,7 @@ class Tally:
                 "earned": self._earned[category],
                 "max": possible,
                 "percent": percent(self._earned[category], possible),
+                **self.groups.category(category),
             }
             for category, possible in sorted(self._possible.items())
         ]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from callproof._json import Object
+from callproof._results import figures
 from callproof._results.causes import label_of
-from callproof._results.records import SIDES
 from callproof._results.store import Run
 from callproof._text import count, markdown
 
@@ -42,16 +42,19 @@ def summary_blocks(run: Run, head: Object) -> Iterator[Block]:
     if lost := _listed(_lost_points(run)):
         yield Items("Cases that lost points", lost)
     if len(categories := head["scores"]["category_scores"]) > 1:
-        rows: list[tuple[str, ...]] = [
-            (_category(c), f"{c['earned']}/{c['max']}", f"{c['percent']}%") for c in categories
-        ]
-        yield Table(("Category", "Raw points", "Share"), rows)
+        yield Table(*figures.category_table(categories, head["baseline"]))
     if causes := head["causes"]:
-        rows = [(c["label"], c["side"], str(c["cases"]), str(c["points"])) for c in causes]
+        rows: list[tuple[str, ...]] = [
+            (c["label"], c["side"], str(c["cases"]), str(c["points"])) for c in causes
+        ]
         yield Table(("Cause", "Whose", "Cases", "Points lost"), rows)
     if head["safety_warnings"]:
         yield Items("Safety warnings", _listed(head["safety_warnings"]))
-    yield _rates(run, head)
+    if repeated := head.get("trials"):
+        if repeated["flipping"]:
+            yield Items("Cases that flip", _listed(map(figures.flip, repeated["flipping"])))
+        yield Table(*figures.trial_table(repeated))
+    yield Table(*figures.rate_table(head))
     yield from _verdict(head)
     if fixes := [f"{cause['label']}: {cause['fix']}" for cause in causes if cause["fix"]]:
         yield Items("Likely fixes", fixes)
@@ -61,10 +64,6 @@ def dataset_label(dataset: Object) -> str:
     if dataset["revision"]:
         return f"{dataset['id']}@{dataset['revision'][:8]}"
     return " ".join(filter(None, (dataset["id"], dataset["version"])))
-
-
-def _category(score: Object) -> str:
-    return " ".join(dict.fromkeys((score["category"], score["label"])))
 
 
 def _listed(lines: Iterable[str]) -> list[str]:
@@ -92,33 +91,14 @@ def _lost_points(run: Run) -> Iterator[str]:
             yield f"{name}: {statuses}, {label_of(worse['cause'])}. {worse['summary']}"
 
 
-def _rates(run: Run, head: Object) -> Table:
-    def rate(side: str) -> str:
-        return f"{head['pass_rate'][side]:.1%} ({head['passed'][side]}/{run.size * run.trials})"
-
-    def score(side: str, key: str) -> str:
-        return "{} ({:.0f} to {:.0f})".format(head[key], *head["score_interval"][side])
-
-    ranges = ("{:.1%} to {:.1%}".format(*head["pass_rate_interval"][side]) for side in SIDES)
-    return Table(
-        ("", "Raw: what a client gets", "Shim: what the model did"),
-        [
-            ("Pass rate", *map(rate, SIDES)),
-            ("95% interval", *ranges),
-            ("Score of 100", score("raw", "final_score"), score("shim", "shim_score")),
-        ],
-    )
-
-
 def _verdict(head: Object) -> Iterator[Text]:
     if head["complete"]:
         extras = {
-            "Weighted by difficulty": head.get("weighted_score"),
             "Responsiveness": head["responsiveness"],
             "Deployability": head["deployability"],
         }
-        figures = (f"{name} {value}." for name, value in extras.items() if value is not None)
-        yield Text(" ".join((f"{head['rating']}.", *figures)))
+        stated = (f"{name} {value}." for name, value in extras.items() if value is not None)
+        yield Text(" ".join((f"{head['rating']}.", *stated)))
     else:
         low, high = head["score_range"]
         yield Text(
