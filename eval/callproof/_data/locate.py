@@ -1,5 +1,6 @@
 """What a name given to `--suite`, `check` or `play` stands for."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,13 +8,25 @@ from pathlib import Path
 
 from callproof._cases.case import Case
 from callproof._data import built
-from callproof._data.jsonl import Located
+from callproof._data.hub import open_snapshot, parse_reference
+from callproof._data.hub_calls import HubUnavailableError, RepoMissingError
+from callproof._data.jsonl import SUFFIXES, Located
 from callproof._data.rows import to_cases
-from callproof._data.source import MANIFEST, Source, find_sources, open_source, source_path
+from callproof._data.source import (
+    MANIFEST,
+    Source,
+    bundled_sources,
+    find_sources,
+    open_source,
+    source_path,
+)
 from callproof._data.splits import Split, card_configs, find_split, split_rows
 from callproof._data.store import Folder, Store
 from callproof._data.suite import Identity
+from callproof._text import suggestion
 from callproof.errors import InvalidInputError
+
+_VERSION_TAG = re.compile(r"v(\d+\.\d+\.\d+)")
 
 
 @dataclass(frozen=True)
@@ -56,6 +69,8 @@ def locate_all(
 
 
 def _stored(name: str, config: str | None, split: str | None) -> Stored | None:
+    if not name.strip():
+        raise InvalidInputError("The suite's name is empty.")
     path = source_path(name)
     if path.is_file() and path.suffix.lower() == ".parquet":
         _refuse_choice(name, config, split)
@@ -67,7 +82,44 @@ def _stored(name: str, config: str | None, split: str | None) -> Stored | None:
             id=path.resolve().name, source="file", config=chosen.config, split=chosen.name
         )
         return Stored(folder, chosen, identity)
-    return None
+    return None if path.exists() else _on_hub(name, config, split)
+
+
+def _on_hub(name: str, config: str | None, split: str | None) -> Stored:
+    reference = parse_reference(name)
+    if not reference or name.lower().endswith((*SUFFIXES, ".parquet")):
+        raise InvalidInputError(
+            f"{name}: no such file or folder{_near(name)}. Name a path, a bundled suite "
+            f"({', '.join(sorted(bundled_sources()))}) or a Hub dataset as owner/repo[@revision]."
+        )
+    repo, revision = reference
+    try:
+        snapshot = open_snapshot(repo, revision)
+    except (RepoMissingError, HubUnavailableError) as error:
+        if revision:
+            raise
+        is_local = isinstance(error, RepoMissingError) or Path(name).parent.is_dir()
+        kind = InvalidInputError if is_local else HubUnavailableError
+        raise kind(f"{name}: no such file or folder{_near(name)}. {error}") from None
+    chosen = find_split(snapshot, config, split)
+    tagged = _VERSION_TAG.fullmatch(revision or "")
+    identity = Identity(
+        id=snapshot.repo,
+        source="hub",
+        config=chosen.config,
+        split=chosen.name,
+        revision=snapshot.commit,
+        version=tagged[1] if tagged else None,
+    )
+    return Stored(snapshot, chosen, identity)
+
+
+def _near(name: str) -> str:
+    path = Path(name).expanduser()
+    if name == path.name and (hint := suggestion(name, bundled_sources())):
+        return hint
+    beside = [item.name for item in path.parent.glob("*")]
+    return suggestion(path.name, beside)
 
 
 class _File(Folder):

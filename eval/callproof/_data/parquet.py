@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, get_args
 
@@ -14,7 +15,8 @@ from callproof._data.layouts import JSON_COLUMNS
 from callproof._json import UNIQUE_KEYS, Object, dumps, loads
 from callproof.errors import InvalidInputError
 
-_GROUP_ROWS = 2000
+_FIRST_SHARD_ROWS = 2000
+_GROUP_ROWS = 1000
 _GROUP_CHARACTERS = 4_000_000
 _BATCH_ROWS = 64
 _READ_BUFFER = 16_384  # so that a huge row group is read page by page
@@ -43,6 +45,19 @@ def case_columns(case: Case) -> Object:
     return {"format": FORMAT} | row
 
 
+def write_split(
+    folder: Path, split: str, columns: Mapping[str, Any], rows: Iterable[Object]
+) -> None:
+    """Each shard is four times the last, so the first rows are cheap however well they compress."""
+    rest, shards = iter(rows), list[Path]()
+    for first in rest:
+        size = _FIRST_SHARD_ROWS * 4 ** len(shards)
+        shards.append(folder / f"{split}-{len(shards):05d}")
+        write_parquet(shards[-1], columns, chain([first], islice(rest, size - 1)))
+    for shard in shards:
+        shard.rename(f"{shard}-of-{len(shards):05d}.parquet")
+
+
 def write_parquet(path: Path, columns: Mapping[str, Any], rows: Iterable[Object]) -> None:
     """The same rows give the same bytes, under one version of pyarrow."""
     schema = pa.schema(columns)
@@ -52,7 +67,7 @@ def write_parquet(path: Path, columns: Mapping[str, Any], rows: Iterable[Object]
         schema,
         compression="zstd",
         use_dictionary=False,
-        write_statistics=False,  # they would triple the footer, which every reader must fetch
+        write_statistics=False,  # they would swell the footer, which every reader must fetch
         write_page_index=True,
     ) as writer:
         for group in _groups(rows):

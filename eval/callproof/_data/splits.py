@@ -18,7 +18,7 @@ from callproof._data.store import Store, place, text_of
 from callproof._data.tables import as_json_rows
 from callproof._json import Object, brief
 from callproof._text import suggestion
-from callproof.errors import InvalidInputError
+from callproof.errors import InvalidInputError, SourceError
 
 _READABLE = (".parquet", *SUFFIXES)
 _OTHER_DATA = (".csv", ".tsv", ".arrow", ".gz", ".zst", ".zip")
@@ -74,6 +74,17 @@ def declared_split(store: Store, config: str | None = None, split: str | None = 
                     ) from None
         files = [Path(path).relative_to(root).as_posix() for path in dict.fromkeys(found)]
     return Split(config, split, _of_one_format(store, split, files))
+
+
+def rows_of(store: Store, config: str | None = None, split: str | None = None) -> Iterator[Located]:
+    """The rows of any dataset, as stored. The first one that cannot be read raises."""
+    problems: list[str] = []
+    for row in split_rows(store, find_split(store, config, split), problems):
+        if problems:
+            break
+        yield row
+    if problems:
+        raise SourceError(problems)
 
 
 def split_rows(store: Store, split: Split, problems: list[str]) -> Iterator[Located]:

@@ -13,7 +13,7 @@ from callproof._data import built
 from callproof._data.calibration import COLUMNS, checked_samples
 from callproof._data.check import Findings, proved
 from callproof._data.jsonl import SUFFIXES
-from callproof._data.parquet import CASE_COLUMNS, case_columns, write_parquet
+from callproof._data.parquet import CASE_COLUMNS, case_columns, write_split
 from callproof._data.rows import to_cases
 from callproof._data.source import MANIFEST, Source, open_source, source_path
 from callproof._data.store import Folder
@@ -48,7 +48,7 @@ def build(name: str, out: Path) -> Built:
         toolsets = Toolsets(source.folder, findings.problems)
         if source.kind == "cases":
             rows = _case_rows(source, toolsets, findings, contents)
-            write_parquet(draft / _parquet_name(source), CASE_COLUMNS, rows)
+            write_split(draft / "data", built.SPLITS[source.kind], CASE_COLUMNS, rows)
         else:
             _write_calibration(source, draft, findings, contents)
         if findings.problems:
@@ -67,10 +67,6 @@ def build(name: str, out: Path) -> Built:
         write_text(draft / built.RECORD, record.text())
         _install(draft, out, keep_source=in_place)
     return Built(record, findings)
-
-
-def _parquet_name(source: Source) -> str:
-    return f"data/{built.SPLITS[source.kind]}-00000-of-00001.parquet"
 
 
 def _case_rows(
@@ -94,7 +90,7 @@ def _write_calibration(source: Source, draft: Path, findings: Findings, contents
         contents.add_sample(sample)
     columns = {"format": CASE_COLUMNS["format"]} | dict.fromkeys(COLUMNS, CASE_COLUMNS["name"])
     rows = ({"format": FORMAT} | sample.columns() for sample in samples)
-    write_parquet(draft / _parquet_name(source), columns, rows)
+    write_split(draft / "data", built.SPLITS[source.kind], columns, rows)
     write_text(draft / built.CALIBRATION_TEXT, in_dialect(samples).text)
 
 
