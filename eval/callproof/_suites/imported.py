@@ -25,8 +25,9 @@ def write_source(imported: Imported, out: Path) -> None:
     """Writes nothing unless every row is a valid case, and replaces nothing that differs."""
     problems = list(imported.problems)
     rows = (row for rows in imported.files.values() for row in rows)
-    for _ in uniquely_named(to_cases(rows, problems), problems):
-        pass
+    if imported.manifest.kind == "cases":
+        for _ in uniquely_named(to_cases(rows, problems), problems):
+            pass
     if problems:
         raise SourceError(problems)
     texts = {
