@@ -24,7 +24,7 @@ class Received:
     body: Any
     headers: httpx2.Headers
     events: str | None = None  # a stream as it came
-    first_output_at: float | None = None
+    output_times: tuple[float, float] | None = None  # when its first and last tokens came
 
 
 class _Refused(openai.OpenAIError):
@@ -125,20 +125,21 @@ def _text(chunks: list[bytes]) -> str:
 async def _receive(response: httpx2.Response) -> Received:
     stream = Stream() if "event-stream" in response.headers.get("content-type", "") else None
     chunks: list[bytes] = []
-    first_output_at = None
+    times: tuple[float, float] | None = None
     try:
         async for chunk in _capped(response, MAX_STREAM_BYTES if stream else MAX_REPLY_BYTES):
             if not chunks and not stream and chunk.startswith(b"data:"):
                 stream = Stream()
             chunks.append(chunk)
             if stream:
+                now, before = time.perf_counter(), stream.outputs
                 stream.feed(chunk)
-                if first_output_at is None and stream.has_output:
-                    first_output_at = time.perf_counter()
+                if stream.outputs > before:
+                    times = (times[0] if times else now, now)
                 if stream.is_done:
                     break
         if stream:
-            return Received(stream.completion(), response.headers, _text(chunks), first_output_at)
+            return Received(stream.completion(), response.headers, _text(chunks), times)
         return Received(parse_body(_text(chunks)), response.headers)
     except ValueError as error:
         start = " ".join(_text(chunks)[:100_000].split())

@@ -149,13 +149,14 @@ class Endpoint:
             events = events and events.replace(dumps(name), dumps(response["model"]))
         reply = _reply_in(response)
         self.has_answered = True
-        first = received.first_output_at
+        times = received.output_times
         return Exchange(
             request=self._storable(body),
             response=response,
             reply=reply,
             ms=_ms(started, time.perf_counter()),
-            ttft_ms=None if first is None else _ms(started, first),
+            ttft_ms=_ms(started, times[0]) if times else None,
+            decode_ms=_ms(*times) if times else None,
             retries=retries,
             events=events,
         )

@@ -18,8 +18,16 @@ class Exchange:
     status: int = 200
     ms: float = 0.0
     ttft_ms: float | None = None
+    decode_ms: float | None = None
     retries: int = 0
     events: str | None = None
+
+    def count(self, *path: str) -> float | None:
+        """A number that the server reports, such as ("usage", "prompt_tokens")."""
+        value: object = self.response
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value if isinstance(value, int | float) else None
 
     @property
     def refusal(self) -> tuple[str, str]:

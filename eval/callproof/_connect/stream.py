@@ -23,7 +23,7 @@ class Stream:
     """Raises `ValueError` on what is not a completion stream, and `Failure` on an error event."""
 
     def __init__(self) -> None:
-        self.has_output = False
+        self.outputs = 0  # deltas that carried something
         self.is_done = False
         self._line: list[bytes] = []
         self._data: list[str] = []
@@ -95,7 +95,7 @@ class Stream:
             (name, delta.get(name)) for name in REASONING_FIELDS
         ]:
             if text and isinstance(text, str):
-                self.has_output = True
+                self.outputs += 1
                 self._texts.setdefault(name, []).append(text)
         for name in ("reasoning_details", "thinking_blocks"):
             if delta.get(name):
@@ -104,7 +104,7 @@ class Stream:
             self._extra["extra_content"] = delta["extra_content"]
         calls = delta.get("tool_calls") or []
         for call in calls if isinstance(calls, list) else [calls]:
-            self.has_output = True
+            self.outputs += 1
             self._take_call(call)
 
     def _take_call(self, delta: Object) -> None:

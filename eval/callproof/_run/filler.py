@@ -1,0 +1,55 @@
+"""Seeded small talk that fills a context and bears on no case.
+
+Stored runs are replayed from the seed and the count, so the text must never change.
+"""
+
+import random
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+
+from callproof._json import Object
+
+_PARTS = (
+    "At dawn|By noon|Toward evening|After the rain|In late autumn|Before the frost|All that week"
+    "|On the far bank|Under low cloud|Past the old mill",
+    "a grey heron|two otters|the young oaks|a line of geese|the marsh grass|some field mice"
+    "|a barn owl|the wild bees|a lone fox|the tall reeds|three roe deer",
+    "kept still|moved slowly|caught the light|stirred a little|stayed close|could be heard"
+    "|was easy to miss|turned toward the wind|came into view",
+    "near the weir|beside the footpath|above the meadow|along the hedge|behind the alders"
+    "|below the ridge|at the edge of the wood|across the shallows",
+)
+_SENTENCES_PER_MESSAGE = 40
+_OPENING = "Here is more of my nature diary, only for you to read:"
+_ACKNOWLEDGEMENT = "I have read it."
+
+
+def _sentences(seed: int) -> Iterator[str]:
+    chance, parts = random.Random(seed), [part.split("|") for part in _PARTS]
+    while True:  # `random()` alone is promised to stay the same between Python versions
+        yield " ".join(words[int(chance.random() * len(words))] for words in parts) + "."
+
+
+def prose(seed: int, sentences: int) -> str:
+    return " ".join(islice(_sentences(seed), sentences))
+
+
+@lru_cache(maxsize=4)
+def small_talk(seed: int, sentences: int) -> tuple[Object, ...]:
+    source = islice(_sentences(seed), sentences)
+    messages: list[Object] = []
+    while page := " ".join(islice(source, _SENTENCES_PER_MESSAGE)):
+        messages.append({"role": "user", "content": f"{_OPENING} {page}"})
+        messages.append({"role": "assistant", "content": _ACKNOWLEDGEMENT})
+    return tuple(messages)
+
+
+def behind_filler(request: Object, filler: Object | None) -> Object:
+    """The request with a run's filler after its system prompt."""
+    if not filler:
+        return request
+    messages = request["messages"]
+    start = next(at for at, message in enumerate(messages) if message["role"] != "system")
+    talk = small_talk(filler["seed"], filler["sentences"])
+    return request | {"messages": [*messages[:start], *talk, *messages[start:]]}
