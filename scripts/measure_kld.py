@@ -72,8 +72,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bfcl", type=Path, help="the folder of BFCL_v4_*.json")
     parser.add_argument("--generic", type=Path, help="generic text (default: Python's manual)")
-    parser.add_argument("--chunks", type=int, default=100, help="512-token chunks to calibrate on")
-    parser.add_argument("--test-chunks", type=int, default=32, help="each needs 25 MB of disk")
+    parser.add_argument("--chunks", type=int, default=32, help="512-token chunks to calibrate on")
+    parser.add_argument("--test-chunks", type=int, default=16, help="each needs 25 MB of disk")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from callproof._demo.steps import Report, Step, silent, sole_writer
 from callproof._paths import cache_folder
+from callproof._text import read_text
 from callproof.errors import InvalidInputError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -87,6 +88,14 @@ def find_template(spec: str) -> Path:
         names = ", ".join(sorted(bundled))
         raise InvalidInputError(f"--chat-template {spec}: not a file, nor one of {names}.")
     return path
+
+
+def read_template(spec: str) -> str:
+    """As plain UTF-8: llama-server would put a BOM or a CR into every prompt."""
+    text = read_text(find_template(spec), 1_000_000)
+    if spec.lower().endswith(".json") or ("{{" not in text and "{%" not in text):
+        raise InvalidInputError(f"--chat-template {spec}: not a Jinja template.")
+    return text
 
 
 def _choose_gguf(repo: str, files: list[str], quant: str | None, file: str | None) -> list[str]:

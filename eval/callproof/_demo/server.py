@@ -6,13 +6,16 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import IO, NoReturn
+from urllib.parse import urlsplit
 
 from callproof._demo.llama import find_program, program_environment
-from callproof._demo.model import Model, find_template
+from callproof._demo.model import Model, read_template
 from callproof._demo.steps import Report, Step, silent
 from callproof._demo.tether import log_tail, tethered
+from callproof._text import write_text
 from callproof.errors import CallproofError
 
 _HOST = "127.0.0.1"
@@ -34,28 +37,48 @@ def serve(
     """Yield the base URL. One slot and no prompt cache, as replies repeat only that way."""
     options = ["-m", str(model.weights), "--alias", model.name, "-c", str(context), "-np", "1"]
     options += ["--jinja", "--cache-prompt" if cache_prompt else "--no-cache-prompt"]
-    if template := template or model.template:
-        options += ["--chat-template-file", str(find_template(template))]
     if threads:
         options += ["-t", str(threads)]
     program = program or find_program("llama-server", report)
     port = _free_port()
-    command = [str(program), *options, *extra, "--host", _HOST, "--port", str(port)]
+    options += [*extra, "--host", _HOST, "--port", str(port)]
+    template = template or model.template
     report(Step(f"Starting {program} with {model.name}, template {template or 'from the GGUF'}"))
-    with (
-        tempfile.TemporaryFile() as log,
-        tethered(command, stdout=log, stderr=log, env=program_environment(program)) as server,
-    ):
-        try:
+    with ExitStack() as running:
+        log = running.enter_context(tempfile.TemporaryFile())
+        with tempfile.TemporaryDirectory(prefix="callproof-") as folder:
+            if template:
+                write_text(Path(folder, "chat.jinja"), read_template(template))
+                options += ["--chat-template-file", str(Path(folder, "chat.jinja"))]
+            command, env = [str(program), *options], program_environment(program)
+            server = running.enter_context(tethered(command, stdout=log, stderr=log, env=env))
+            running.enter_context(_death_explained(server, log))
             _wait_until_ready(server, port)
-            yield f"http://{_HOST}:{port}/v1"
-        except CallproofError as error:
-            if server.poll() is None:
-                raise
-            raise CallproofError(
-                f"llama-server stopped with exit code {server.returncode}. "
-                f"The end of its log:\n{log_tail(log)}"
-            ) from error
+        yield f"http://{_HOST}:{port}/v1"
+
+
+def wait_until_stopped(base_url: str) -> NoReturn:
+    """Block inside `serve`, until a signal comes or the server dies."""
+    with suppress(ConnectionError):
+        while True:
+            socket.create_connection((_HOST, urlsplit(base_url).port)).close()
+            time.sleep(1)
+    raise CallproofError("llama-server no longer answers.")
+
+
+@contextmanager
+def _death_explained(server: "subprocess.Popen[bytes]", log: IO[bytes]) -> Iterator[None]:
+    """A failure that the server's death caused is reported as that."""
+    try:
+        yield
+    except CallproofError as error:
+        try:
+            code = server.wait(0.5)
+        except subprocess.TimeoutExpired:
+            raise error from None
+        raise CallproofError(
+            f"llama-server stopped with exit code {code}. The end of its log:\n{log_tail(log)}"
+        ) from error
 
 
 def _free_port() -> int:
