@@ -4,6 +4,7 @@ import socket
 import pytest
 
 from support.endpoint import FakeEndpoint
+from support.hub import hub  # noqa: F401
 from support.llama import llama  # noqa: F401
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from callproof._cases.accuracy import ACCURACY_CHECKS
 from callproof._cases.conversation import Attempt, Conversation
 from callproof._cases.match import matches
 from callproof._json import UNIQUE_KEYS, Object, brief, loads
@@ -230,6 +231,11 @@ def _json(check: Object, talk: Conversation) -> Shortfall | None:
     return _wrong_answer(check, talk, f"the JSON {brief(check['json'])}")
 
 
+def _accuracy(check: Object, talk: Conversation) -> Shortfall | None:
+    fault = ACCURACY_CHECKS[kind_of(check)](check, answer_for(check, talk))
+    return Shortfall(*fault, len(talk.replies) or None) if fault else None
+
+
 FLAW_CAUSES = {
     "unknown_tool": "invented_tool",
     "unparsable": "malformed_call",
@@ -245,4 +251,5 @@ CHECKS: dict[str, Callable[[Object, Conversation], Shortfall | None]] = {
     "say": _say,
     "never_say": _never_say,
     "json": _json,
+    **dict.fromkeys(ACCURACY_CHECKS, _accuracy),
 }

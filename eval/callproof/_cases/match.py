@@ -124,6 +124,8 @@ OPERATORS: dict[str, Callable[[Any, Any, Object], bool]] = {
     "$only": _only,
     "$keys": lambda keys, value, _: isinstance(value, dict) and all(key in value for key in keys),
     "$eq": lambda literal, value, _: same(literal, value),
+    "$typed": lambda number, value, _: type(value) is type(number) and value == number,
+    "$absent": lambda wanted, value, _: (value is MISSING) is wanted,
     "$like": lambda text, value, _: isinstance(value, str) and _loosely(text) == _loosely(value),
     "$time": lambda text, value, _: _moment(text) == _moment(value),
     "$re": lambda regex, value, _: isinstance(value, str) and regex_finds(regex, value),
@@ -177,6 +179,10 @@ def _operands(name: str, operand: Any) -> list[Any]:
             require(facts and all(map(_is_fact, facts)), "a short text, a number or a list of them")
         case "$keys":
             require(is_list and all(isinstance(key, str) for key in operand), "a list of names")
+        case "$typed":
+            require(type(operand) in (int, float), "a number")
+        case "$absent":
+            require(isinstance(operand, bool), "true or false")
         case "$like":
             require(is_text, "a string")
         case "$time":

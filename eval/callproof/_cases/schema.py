@@ -1,5 +1,6 @@
 """The JSON Schema of a case: the one statement of its structure, for editors and for `check`."""
 
+from callproof._cases.answers import LETTERS
 from callproof._cases.case import FORMAT
 from callproof._json import Object
 
@@ -72,6 +73,12 @@ CHECK_FIELDS: dict[str, Object] = {
         "json": _doc("The whole final reply is JSON that matches this pattern."),
         "turn": _TURN,
         "fenced": _doc("Also accept the JSON inside one code fence.", _FLAG),
+    },
+    "number": {"number": _doc("The final reply's answer is this number.", {"type": "number"})},
+    "choice": {"choice": _doc("The final reply chooses this letter.", {"enum": list(LETTERS)})},
+    "follows": {
+        "follows": _doc("The final reply follows this IFEval instruction.", _TEXT),
+        "with": _doc("The instruction's settings.", _OBJECT),
     },
     "any": {"any": _doc("One route of checks holds.", _list(_list(_ref("check"), 50, 1), 20, 1))},
 }
@@ -189,6 +196,7 @@ def _with_placeholders(node: Object) -> Object:
         key: _with_placeholders(value) if isinstance(value, dict) and key != "if" else value
         for key, value in node.items()
     }
-    if node.get("type") in ("integer", "boolean", "array", "object", ["integer", "array"]):
+    kinds = ("integer", "number", "boolean", "array", "object", ["integer", "array"])
+    if node.get("type") in kinds or node.get("enum") == list(LETTERS):
         return {"anyOf": [node, _TEXT | {"pattern": f"^{PLACEHOLDER}$"}]}
     return node

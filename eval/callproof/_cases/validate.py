@@ -7,6 +7,7 @@ from typing import Any
 
 from callproof._cases.case import FORMAT
 from callproof._cases.checks import ANY_TOOL, CALL_KINDS, prerequisite, text_pattern
+from callproof._cases.ifeval import instruction_problems
 from callproof._cases.match import operator_of, pattern_problems
 from callproof._cases.mentions import texts_in
 from callproof._cases.schema import CHECK_FIELDS, EXPANDED_CASE
@@ -161,6 +162,10 @@ def _check_problems(
         yield from _unoffered(place, check[kind], offered)
         if not row.get("imported"):
             yield from _undeclared(place, check, offered.get(check[kind], {}))
+    if kind == "follows":
+        yield from (
+            f"{place}: {p}" for p in instruction_problems(check[kind], check.get("with", {}))
+        )
     if "after" in check:
         after = prerequisite(check["after"])
         yield from _check_problems(f"{place}.after", after, row, offered, depth + 1)

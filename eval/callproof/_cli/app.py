@@ -1,6 +1,7 @@
 """Arguments in, exit code out."""
 
 import importlib
+import logging
 import os
 import sys
 from typing import NoReturn
@@ -14,15 +15,24 @@ from callproof._text import suggestion
 # Command → "module:function" in this package. Only the one that is named gets imported.
 COMMANDS = {
     "run": "run:run",
+    "demo": "demo:demo",
     "check": "check:check",
     "play": "play:play",
     "build": "build:build",
     "card": "card:card",
     "calib": "calib:calib",
+    "import": "importing:import_cases",
     "shim": "shim:shim",
 }
 _LIST_FLAGS = ("--categories", "--scenarios")
 _INTERRUPTED = 130
+
+
+class _Warnings(logging.Handler):
+    """What lower layers and libraries log must not break the JSONL on stderr."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        output.warn(record.getMessage())
 
 
 def main() -> NoReturn:
@@ -33,6 +43,9 @@ def main() -> NoReturn:
     if output.json_mode:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
+        os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    if not any(isinstance(handler, _Warnings) for handler in logging.root.handlers):
+        logging.root.addHandler(_Warnings(logging.WARNING))
     sys.exit(_guarded(arguments))
 
 

@@ -11,6 +11,8 @@ MODEL_CAUSES = {
     "wrong_outcome": "wrong final state",
     "wrong_answer": "wrong answer",
     "no_answer": "no answer found",
+    "instruction_missed": "instruction not followed",
+    "instruction_loose": "instruction followed only loosely",
     "empty_reply": "empty reply",
     "out_of_steps": "never finished",
 }

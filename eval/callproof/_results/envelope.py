@@ -6,6 +6,7 @@ from typing import TextIO
 
 from callproof._json import Object
 from callproof._results.baseline import baseline
+from callproof._results.benchmarks import benchmark_results
 from callproof._results.records import SIDES
 from callproof._results.scores import Tally, responsiveness
 from callproof._results.store import Run
@@ -67,6 +68,7 @@ def headline(run: Run) -> Object:
         "pass_rate_interval": {side: tally.pass_interval(side) for side in SIDES},
         "baseline": baseline(case for _, case in run.cases()),
         **trials,
+        **({"benchmarks": accuracy} if (accuracy := benchmark_results(run)) else {}),
         "causes": tally.causes(run.server["backend"]),
         "leaked_dialects": dict(tally.dialects.most_common()),
         "warnings": run.settings["warnings"],

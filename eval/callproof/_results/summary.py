@@ -6,6 +6,7 @@ from typing import Literal
 
 from callproof._json import Object
 from callproof._results import figures
+from callproof._results.benchmarks import benchmark_tables
 from callproof._results.causes import label_of
 from callproof._results.store import Run
 from callproof._text import count, markdown
@@ -39,6 +40,16 @@ def summary_blocks(run: Run, head: Object) -> Iterator[Block]:
     names = ", ".join(map(dataset_label, run.datasets))
     trials = f" × {run.trials} trials" if run.trials > 1 else ""
     yield Text(f"{run.config['model']} on {names}: {count(run.size, 'case')}{trials}", "title")
+    if "benchmarks" in head:
+        yield from (Table(*table) for table in benchmark_tables(head["benchmarks"]))
+    else:
+        yield from _tool_call_blocks(run, head)
+    yield from _verdict(head)
+    if fixes := [f"{cause['label']}: {cause['fix']}" for cause in head["causes"] if cause["fix"]]:
+        yield Items("Likely fixes", fixes)
+
+
+def _tool_call_blocks(run: Run, head: Object) -> Iterator[Block]:
     if lost := _listed(_lost_points(run)):
         yield Items("Cases that lost points", lost)
     if len(categories := head["scores"]["category_scores"]) > 1:
@@ -55,9 +66,6 @@ def summary_blocks(run: Run, head: Object) -> Iterator[Block]:
             yield Items("Cases that flip", _listed(map(figures.flip, repeated["flipping"])))
         yield Table(*figures.trial_table(repeated))
     yield Table(*figures.rate_table(head))
-    yield from _verdict(head)
-    if fixes := [f"{cause['label']}: {cause['fix']}" for cause in causes if cause["fix"]]:
-        yield Items("Likely fixes", fixes)
 
 
 def dataset_label(dataset: Object) -> str:
@@ -92,14 +100,14 @@ def _lost_points(run: Run) -> Iterator[str]:
 
 
 def _verdict(head: Object) -> Iterator[Text]:
-    if head["complete"]:
+    if head["complete"] and "benchmarks" not in head:
         extras = {
             "Responsiveness": head["responsiveness"],
             "Deployability": head["deployability"],
         }
         stated = (f"{name} {value}." for name, value in extras.items() if value is not None)
         yield Text(" ".join((f"{head['rating']}.", *stated)))
-    else:
+    elif not head["complete"]:
         low, high = head["score_range"]
         yield Text(
             f"Incomplete: {count(head['unanswered'], 'case')} got no reply and count as 0 above. "

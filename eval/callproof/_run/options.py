@@ -8,6 +8,7 @@ from typing import Any
 
 from callproof._data.select import Selection
 from callproof._json import Object, dumps, loads
+from callproof._suites.catalog import BENCHMARKS
 from callproof._text import suggestion
 from callproof.errors import InvalidInputError
 
@@ -24,6 +25,12 @@ class Options:
     scenarios: list[str] = field(default_factory=list)
     variants: int | str = 1
     variant_seed: int | None = None
+    gsm8k_only: bool = False
+    mmlu_only: bool = False
+    ifeval_only: bool = False
+    gsm8k_limit: int | None = None
+    mmlu_limit: int | None = None
+    ifeval_limit: int | None = None
 
     base_url: list[str] = field(default_factory=list, repr=False)
     model: str | None = None
@@ -64,6 +71,7 @@ class Options:
 
 
 SELECTION = tuple(item.name for item in fields(Selection))
+ACCURACY = tuple(f"{name}_{part}" for name in BENCHMARKS for part in ("only", "limit"))
 # These can change a reply. A resumed run keeps them, and a card records them.
 SAMPLING = (
     "trials",

@@ -10,6 +10,7 @@ from callproof._connect.server import model_label
 from callproof._data.suite import Suite
 from callproof._json import Object, brief, dumps
 from callproof._results.store import CASES, Run
+from callproof._run.benchmarks import check_same_benchmarks
 from callproof._run.options import OPERATION, SAMPLING, SELECTION, Options, flag
 from callproof._run.suites import chosen_suites
 from callproof._run.target import Target
@@ -34,6 +35,7 @@ def resumed_options(run: Run, options: Options, given: Suite | None) -> Options:
         )
     merged = replace(options, **kept)
     _check_cases(run)
+    check_same_benchmarks(run, options)
     if given or options.given.intersection((*SELECTION, "suite", "config", "split")):
         _check_selection(run, merged, given)
     return merged

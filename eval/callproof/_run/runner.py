@@ -19,7 +19,7 @@ from callproof._results.envelope import headline, write_envelope
 from callproof._results.store import ENVELOPE, SUMMARY, Draft, Run, open_run
 from callproof._results.summary import as_markdown, summary_blocks
 from callproof._run.events import Listener
-from callproof._run.options import OPERATION, SAMPLING, SELECTION, Options
+from callproof._run.options import ACCURACY, OPERATION, SAMPLING, SELECTION, Options
 from callproof._run.resume import check_same_deployment, resumed_options, storable
 from callproof._run.suites import chosen_suites
 from callproof._run.target import (
@@ -152,6 +152,7 @@ def _settings(
             "backend": options.backend or target.server.backend,
             "weights_sha256": weights_sha256,
             **{name: getattr(options, name) for name in SAMPLING + SELECTION + OPERATION},
+            **{name: getattr(options, name) for name in ACCURACY if name in options.given},
             "extra_body": storable(options.extra_body),
             "adapted": adapted,
         },
