@@ -153,3 +153,12 @@ def test_show_prints_a_case_with_its_graded_plays():
     shown = cli("check", DEPOT, "--show", "which-noor").out
     assert "[user, turn 2] It's for Noor Halabi." in shown
     assert "proof.unsafe[0] earns unsafe. Guessed the recipient." in shown
+
+
+def test_the_examples_in_the_docs_are_proved(tmp_path):
+    page = (ROOT / "docs" / "writing-cases.md").read_text()
+    examples = tmp_path / "examples.jsonl"
+    examples.write_text("".join(block.split("```")[0] for block in page.split("```json\n")[1:]))
+    findings = cli("check", examples, "--json").json
+    assert (findings["problems"], findings["warnings"]) == ([], [])
+    assert (findings["proved"], findings["unproved"]) == (4, 1)
