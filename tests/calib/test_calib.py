@@ -218,3 +218,32 @@ def test_llama_imatrix_and_llama_quantize_accept_it(llama, tmp_path):
 
     assert re.search(r"loaded 210 importance matrix entries .* 2 chunks", log)
     assert (tmp_path / "q4.gguf").stat().st_size < 0.7 * llama.weights.stat().st_size
+
+
+def test_source_built_folder_and_hub_give_the_same_text(hub, tmp_path):
+    assert cli("build", "calibration", "--out", "built").code == 0
+    hub.upload("alice/calibration", tmp_path / "built", tag="v1.0.0")
+    hub.become(None)
+
+    for source in ("calibration", "built", "alice/calibration@v1.0.0"):
+        assert cli("calib", source, "--out", "out.txt").code == 0
+        assert (tmp_path / "out.txt").read_bytes() == (
+            tmp_path / "built/tool_calib.txt"
+        ).read_bytes()
+        (tmp_path / "out.txt").unlink()
+
+
+def test_a_model_repo_gives_its_template_and_no_weights(hub, source, tmp_path):
+    files = {
+        "chat_template.jinja": SHOWS_CALLS,
+        "tokenizer_config.json": '{"bos_token": "<s>"}',
+        "model.safetensors": "heavy",
+    }
+    hub.upload("alice/model", files, repo_type="model")
+    hub.log.clear()
+
+    done = cli("calib", source, "--out", "out.txt", "--chat-template", "alice/model", "--json")
+
+    assert (done.code, done.events) == (0, [])
+    assert (tmp_path / "out.txt").read_text("utf-8") == "<s>" + SHOWN
+    assert not any("safetensors" in request["path"] for request in hub.log)

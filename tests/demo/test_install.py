@@ -1,6 +1,7 @@
 """Finding llama.cpp, and installing it into an empty cache."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -33,6 +34,7 @@ def test_two_processes_finish_an_interrupted_install_once(tmp_path):
     assert "\n0." in said  # progress
     version = subprocess.run([leftover, "--version"], capture_output=True, text=True)
     assert "version:" in version.stderr
+    shutil.rmtree(tmp_path / "llama.cpp")  # pytest would keep all its 900 MB
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs an executable bit")

@@ -2,17 +2,16 @@
 
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
-from urllib.parse import urlsplit
 
 import pytest
 
 from callproof._demo.model import Model
 from callproof._demo.server import serve
 from callproof.errors import CallproofError
+from support.llama import is_listening
 
 pytestmark = pytest.mark.real
 
@@ -27,11 +26,6 @@ with serve(Model(Path(sys.argv[1])), program=Path(sys.argv[2]), threads=1, conte
     print(url, flush=True)
     time.sleep(600)
 """
-
-
-def is_listening(url):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", urlsplit(url).port)) == 0
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])

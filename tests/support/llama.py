@@ -1,10 +1,12 @@
 """The real llama-server on SmolLM2-135M, installed and converted as the demo does it."""
 
 import os
+import socket
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -38,6 +40,11 @@ class Llama:
         options = {"context": 8192, "threads": 1, **options}
         model = Model(self.weights, template="hermes")
         return serve(model, program=self.programs / "llama-server", **options)
+
+
+def is_listening(url):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", urlsplit(url).port)) == 0
 
 
 def prepare():

@@ -8,46 +8,45 @@ from typing import Any
 from huggingface_hub import HfApi, hf_hub_download, snapshot_download
 from huggingface_hub.errors import (
     LocalEntryNotFoundError,
-    RepositoryNotFoundError,
 )
 from huggingface_hub.utils.tqdm import tqdm
 
-from callproof._data.hub_errors import explained
+from callproof._data.hub_calls import HubUnavailableError, call_hub
 from callproof._demo.steps import Report, Step, size_text
 
 
 def list_files(repo: str, report: Report) -> tuple[str, list[str]]:
     """A model repo's commit and files; what is in the cache when the Hub cannot be reached."""
-    with explained(repo):
+    try:
+        info = call_hub(repo, lambda: HfApi().model_info(repo, timeout=30), attempts=3)
+    except HubUnavailableError as unavailable:
         try:
-            info = HfApi().model_info(repo)
-        except RepositoryNotFoundError:
-            raise
-        except Exception as unreachable:
-            try:
-                folder = Path(snapshot_download(repo, local_files_only=True, allow_patterns=[]))
-            except LocalEntryNotFoundError:
-                raise unreachable from None
-            report(Step(f"The Hub cannot be reached, so using the cached files of {repo}"))
-            return folder.name, [p.relative_to(folder).as_posix() for p in folder.rglob("*.*")]
+            folder = Path(snapshot_download(repo, local_files_only=True, allow_patterns=[]))
+        except LocalEntryNotFoundError:
+            raise unavailable from None
+        report(Step(f"The Hub cannot be reached, so using the cached files of {repo}"))
+        return folder.name, [path.relative_to(folder).as_posix() for path in folder.rglob("*.*")]
     return str(info.sha), [file.rfilename for file in info.siblings or []]
 
 
 def download(repo: str, commit: str, names: Sequence[str], report: Report) -> list[Path]:
     """The files' places in the Hub cache."""
-    with explained(repo):
-        missing = {
-            name: hf_hub_download(repo, name, revision=commit, dry_run=True).file_size or 0
-            for name in names
-            if not _is_cached(repo, commit, name)
-        }
-        size = sum(missing.values())
-        if missing:
-            largest = max(missing, key=missing.__getitem__)
-            more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
-            report(Step(f"Downloading {largest}{more} from {repo} ({size_text(size)})"))
-        bar = _reporting_bar(size or 1, report)
-        return [Path(hf_hub_download(repo, n, revision=commit, tqdm_class=bar)) for n in names]
+    missing = [name for name in names if not _is_cached(repo, commit, name)]
+    sizes = call_hub(repo, lambda: {name: _size(repo, commit, name) for name in missing})
+    size = sum(sizes.values())
+    if missing:
+        largest = max(sizes, key=sizes.__getitem__)
+        more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
+        report(Step(f"Downloading {largest}{more} from {repo} ({size_text(size)})"))
+    bar = _reporting_bar(size or 1, report)
+    return call_hub(
+        repo,
+        lambda: [Path(hf_hub_download(repo, n, revision=commit, tqdm_class=bar)) for n in names],
+    )
+
+
+def _size(repo: str, commit: str, name: str) -> int:
+    return hf_hub_download(repo, name, revision=commit, dry_run=True).file_size or 0
 
 
 def _is_cached(repo: str, commit: str, name: str) -> bool:

@@ -1,15 +1,13 @@
 """Calibration rows as one text file for `llama-imatrix`."""
 
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from itertools import islice
 
 from callproof._data.calibration import Sample, read_samples
-from callproof._data.jsonl import Located
-from callproof._data.source import open_source, source_path
+from callproof._data.locate import locate
 from callproof._json import dumps
 from callproof._publish.chat_template import ChatTemplate, apply_template
 from callproof._text import count, suggestion
@@ -17,8 +15,7 @@ from callproof.errors import InvalidInputError, SourceError
 from callproof.shim._render import DIALECTS, render
 
 DEFAULT_DIALECT = "hermes"
-_PARQUET = "data/**/*.parquet"
-_REPO = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>.+))?")
+_MAX_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,12 @@ class Rendered:
 def load_samples(name: str) -> list[Sample]:
     """From a bundled name, a JSONL file, a source or built folder, or `owner/repo[@revision]`."""
     problems: list[str] = []
-    samples = read_samples(_rows(name, problems), problems)
+    rows = list(islice(locate(name).rows(problems), _MAX_ROWS + 1))
+    if rows and "user" in rows[0][1]:
+        raise InvalidInputError(f"{name} holds cases, not calibration text.")
+    if len(rows) > _MAX_ROWS:
+        raise InvalidInputError(f"{name} has more than the limit of {_MAX_ROWS:,} rows.")
+    samples = read_samples(rows, problems)
     if problems:
         raise SourceError(problems)
     if not samples:
@@ -97,44 +99,3 @@ def _labelled(sample: Sample, dialect: str) -> Iterator[str]:
     for message in sample.messages or ():
         parts = [message["content"], render(dialect, message.get("tool_calls", ()))]
         yield f"{message['role'].title()}: " + "\n".join(filter(None, parts))
-
-
-def _rows(name: str, problems: list[str]) -> Iterator[Located]:
-    path = source_path(name)
-    on_hub = _REPO.fullmatch(name)
-    if on_hub and not path.exists() and path.suffix.lower() not in (".jsonl", ".json", ".parquet"):
-        return _parquet_rows(name, _download(on_hub["repo"], on_hub["revision"]))
-    if any(path.glob(_PARQUET)):
-        return _parquet_rows(name, path)
-    source = open_source(path)
-    if source.manifest.version and source.manifest.kind != "calibration":
-        raise InvalidInputError(f"{name} holds cases, not calibration text.")
-    return source.rows(problems)
-
-
-def _download(repo: str, revision: str | None) -> Path:
-    from huggingface_hub import snapshot_download
-
-    from callproof._data.hub_errors import explained
-
-    with explained(repo):
-        wanted = ["data/*.parquet"]
-        return Path(
-            snapshot_download(repo, repo_type="dataset", revision=revision, allow_patterns=wanted)
-        )
-
-
-def _parquet_rows(name: str, folder: Path) -> Iterator[Located]:
-    import pyarrow
-    import pyarrow.parquet
-
-    for file in sorted(folder.glob(_PARQUET)):
-        place = f"{name}/{file.relative_to(folder).as_posix()}"
-        try:
-            with pyarrow.parquet.ParquetFile(file) as stored:
-                if "expect" in stored.schema_arrow.names:
-                    raise InvalidInputError(f"{name} holds cases, not calibration text.")
-                rows = stored.read(use_threads=False).to_pylist()
-        except pyarrow.ArrowException as error:
-            raise InvalidInputError(f"{place}: not readable as Parquet: {error}") from None
-        yield from ((f"{place}:{number}", row) for number, row in enumerate(rows, 1))

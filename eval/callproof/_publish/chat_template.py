@@ -1,7 +1,6 @@
 """A model's own chat template: found in a file or on the Hub, and run in a sandbox."""
 
 import json
-import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -9,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from callproof._data.hub import parse_reference
+from callproof._data.hub_calls import call_hub
 from callproof._json import Object
 from callproof._text import read_text
 from callproof.errors import InvalidInputError
@@ -19,7 +20,6 @@ _CONFIG = "tokenizer_config.json"
 # In the order of transformers' own preference when it is given tools.
 _FILES = ("additional_chat_templates/tool_use.jinja", "chat_template.jinja", "chat_template.json")
 _TOKENS = ("bos_token", "eos_token")
-_REPO = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>.+))?")
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,13 @@ class ChatTemplate:
 def load_template(spec: str) -> ChatTemplate:
     """From a Jinja file, `tokenizer_config.json`, a GGUF, a model folder or `owner/repo[@rev]`."""
     path = Path(spec).expanduser()
-    on_hub = _REPO.fullmatch(spec)
+    on_hub = parse_reference(spec)
     if path.is_dir():
         settings = _from_folder(path)
     elif path.is_file():
         settings = _from_file(path)
     elif on_hub and path.suffix.lower() not in (".jinja", ".json", ".gguf"):
-        settings = _from_hub(on_hub["repo"], on_hub["revision"])
+        settings = _from_hub(*on_hub)
     else:
         raise InvalidInputError(f"{spec}: no such file or folder")
     source = settings.get("chat_template")
@@ -117,9 +117,11 @@ def _from_gguf(path: Path) -> Object:
 
 def _from_hub(repo: str, revision: str | None) -> Object:
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    from callproof._data.hub_errors import explained
-
-    with explained(repo):
-        folder = snapshot_download(repo, revision=revision, allow_patterns=[_CONFIG, *_FILES])
+    wanted = [_CONFIG, *_FILES]
+    disable_progress_bars("huggingface_hub.snapshot_download")
+    folder = call_hub(
+        repo, lambda: snapshot_download(repo, revision=revision, allow_patterns=wanted)
+    )
     return _from_folder(Path(folder))
