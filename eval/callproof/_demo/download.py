@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import HfApi, hf_hub_download, snapshot_download
+from huggingface_hub import HfApi, constants, hf_hub_download
 from huggingface_hub.errors import (
     LocalEntryNotFoundError,
 )
@@ -19,11 +19,9 @@ def list_files(repo: str, report: Report) -> tuple[str, list[str]]:
     """A model repo's commit and files; what is in the cache when the Hub cannot be reached."""
     try:
         info = call_hub(repo, lambda: HfApi().model_info(repo, timeout=30), attempts=3)
-    except HubUnavailableError as unavailable:
-        try:
-            folder = Path(snapshot_download(repo, local_files_only=True, allow_patterns=[]))
-        except LocalEntryNotFoundError:
-            raise unavailable from None
+    except HubUnavailableError:
+        if (folder := _latest_cached(repo)) is None:
+            raise
         report(Step(f"The Hub cannot be reached, so using the cached files of {repo}"))
         return folder.name, [path.relative_to(folder).as_posix() for path in folder.rglob("*.*")]
     return str(info.sha), [file.rfilename for file in info.siblings or []]
@@ -43,6 +41,12 @@ def download(repo: str, commit: str, names: Sequence[str], report: Report) -> li
         repo,
         lambda: [Path(hf_hub_download(repo, n, revision=commit, tqdm_class=bar)) for n in names],
     )
+
+
+def _latest_cached(repo: str) -> Path | None:
+    """A download by commit leaves no note of what `main` was, so go by the time."""
+    snapshots = Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}", "snapshots")
+    return max(snapshots.glob("*"), key=lambda folder: folder.stat().st_mtime, default=None)
 
 
 def _size(repo: str, commit: str, name: str) -> int:

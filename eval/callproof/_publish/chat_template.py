@@ -120,7 +120,7 @@ def _from_hub(repo: str, revision: str | None) -> Object:
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     wanted = [_CONFIG, *_FILES]
-    disable_progress_bars("huggingface_hub.snapshot_download")
+    disable_progress_bars()  # the files are tiny
     folder = call_hub(
         repo, lambda: snapshot_download(repo, revision=revision, allow_patterns=wanted)
     )
