@@ -1,4 +1,3 @@
-import json
 import random
 
 import pytest
@@ -8,16 +7,12 @@ from callproof._data.parquet import CASE_COLUMNS, case_columns, write_split
 from callproof._data.rows import to_cases
 from callproof._data.splits import rows_of
 from support.cli import cli, spawn
-from support.gate_rows import ROWS, answer_rightly, row
+from support.gate_rows import ROWS, answer_rightly, jsonl, row
 from support.hub import parquet_bytes
 from support.minihub import Handler
 
 REPO = "alice/suite"
 TRAIN = "data/train-00000-of-00001.parquet"
-
-
-def jsonl(rows):
-    return "".join(json.dumps(item) + "\n" for item in rows)
 
 
 def listed(suite, *flags):
@@ -189,8 +184,8 @@ def test_a_break_in_mid_stream_loses_no_row(hub, serve, monkeypatch, path, break
         assert not server.requests
 
 
-@pytest.mark.parametrize("layout", ["built", "one group of small pages", "jsonl"])
-def test_ten_of_100000_rows_cost_under_a_tenth_of_the_bytes(hub, tmp_path, layout):
+@pytest.mark.parametrize("layout", ["built", "converted", "jsonl"])
+def test_ten_of_100000_rows_cost_few_of_the_bytes(hub, tmp_path, layout):
     rows = many(100_000)
     if layout == "built":
         stored = case_columns(next(to_cases([("", rows[0])], [])))
@@ -200,18 +195,19 @@ def test_ten_of_100000_rows_cost_under_a_tenth_of_the_bytes(hub, tmp_path, layou
     elif layout == "jsonl":
         files = {"a.jsonl": jsonl(rows)}
     else:
-        files = {TRAIN: parquet_bytes(rows, use_dictionary=False, data_page_size=65_536)}
+        files = {TRAIN: parquet_bytes(rows, row_group_size=1000)}
     hub.upload(REPO, files)
     size = sum(map(len, files.values()))
     hub.log.clear()
-    run = (
-        spawn if layout == "one group of small pages" else cli
-    )  # a half-read file must not hang the exit
+    run = spawn if layout == "converted" else cli  # a half-read file must not hang the exit
     result = run("--suite", REPO, "--limit", 10, "--dry-run", "--json")
     assert (result.code, result.json["total_scenarios"]) == (0, 10)
     fetched = sum(entry["bytes"] for entry in hub.log)
     print(f"{layout}: {fetched:,} of {size:,} bytes in {len(hub.log)} requests")
-    assert fetched < size / 10
+    if layout == "converted":  # Parquet's footer is read whole, and here it is a tenth of the file
+        assert fetched < int.from_bytes(files[TRAIN][-8:-4], "little") + size / 20
+    else:
+        assert fetched < size / 10
 
 
 def test_play_and_show_read_the_hub(hub):

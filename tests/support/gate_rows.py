@@ -1,5 +1,7 @@
 """Small rows in the layouts that other people publish."""
 
+import json
+
 
 def tool(name, **properties):
     schema = {"type": "object", "properties": properties, "required": list(properties)[:1]}
@@ -28,6 +30,10 @@ RIGHT = {
     "Add 2 and 0.1.": [{"add": {"a": 2, "b": 0.1}}],
     "Good morning.": "Good morning to you.",
 }
+
+
+def jsonl(rows):
+    return "".join(json.dumps(item) + "\n" for item in rows)
 
 
 def answer_rightly(request):

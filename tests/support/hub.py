@@ -109,6 +109,9 @@ class LoopbackHub(Hub):
 
 @pytest.fixture
 def hub(tmp_path_factory, monkeypatch):
+    from huggingface_hub.utils import disable_progress_bars
+
+    disable_progress_bars()  # `--json` turns them off at import, which here has passed
     with LoopbackHub(tmp_path_factory.mktemp("hub"), monkeypatch) as server:
         yield server
         server.shutdown()

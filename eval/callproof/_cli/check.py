@@ -1,7 +1,7 @@
 """`callproof check`."""
 
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,37 +9,57 @@ from callproof._cli import output
 from callproof._text import count
 from callproof.errors import InvalidInputError
 
+if TYPE_CHECKING:
+    from callproof._cases.case import Case
+    from callproof._publish.changes import Changes
+
 
 def check(
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="PATH...", help="JSONL files, source folders or bundled names."),
+        typer.Argument(
+            metavar="PATH...", help="Files, folders, bundled names or owner/repo[@revision]."
+        ),
     ] = None,
     show: Annotated[
         str | None, typer.Option(metavar="ID", help="Print one case for a reviewer to read.")
     ] = None,
     schema: Annotated[bool, typer.Option("--schema", help="Print a case's JSON Schema.")] = False,
+    config: Annotated[str | None, typer.Option(metavar="NAME", help="A dataset's config.")] = None,
+    split: Annotated[str | None, typer.Option(metavar="NAME", help="A dataset's split.")] = None,
     as_json: output.JsonFlag = False,
 ) -> None:
-    """Validate source cases and prove their graders."""
+    """Validate cases and prove their graders.
+
+    A built dataset must also follow from its source. For owner/repo@refs/pr/N, it lists the cases
+    that the pull request changes.
+    """
     from callproof._cases.schema import source_schema
-    from callproof._data.check import check_sources
-    from callproof._data.source import find_sources, source_path
+    from callproof._data.find import find_case
+    from callproof._publish.review import review
 
     if schema:
         output.print_json(source_schema())
         return
     if show:
-        _show(show, paths or [], as_json)
+        _show(find_case(show, paths or [], config, split), as_json)
         return
     if not paths:
         raise InvalidInputError("Name a JSONL file or a source folder to check.")
-    findings = check_sources([s for path in paths for s in find_sources(source_path(path))])
+    result = review(paths, config, split)
+    findings = result.findings
     if as_json:
-        output.print_json({"ok": not findings.problems} | asdict(findings))
+        proposals = {"pull_requests": [asdict(proposal) for proposal in result.proposals]}
+        output.print_json({"ok": not findings.problems} | asdict(findings) | proposals)
     else:
         for warning in findings.warnings:
             output.warn(warning)
+        for proposal in result.proposals:
+            say_changes(f"{proposal.name} ({proposal.commit[:8]}) beside main", proposal.changes)
+            for path in proposal.other_files:
+                output.say(f"  also changes {path}, which no check covers")
+            if proposal.least_next:
+                output.say(f"Once merged, it needs {proposal.least_next} or higher.")
         for problem in findings.problems:
             output.say(problem)
         if findings.texts:
@@ -51,11 +71,15 @@ def check(
     raise typer.Exit(1 if findings.problems else 0)
 
 
-def _show(name: str, paths: list[str], as_json: bool) -> None:
-    from callproof._cases.show import show_case
-    from callproof._data.find import find_case
+def say_changes(subject: str, changes: "Changes", is_brief: bool = False) -> None:
+    output.say(f"{subject}: {changes.summary}.")
+    for how, name in changes.listed(10 if is_brief else 1000):
+        output.say(f"  {how:<8} {name}")
 
-    case = find_case(name, paths)
+
+def _show(case: "Case", as_json: bool) -> None:
+    from callproof._cases.show import show_case
+
     if as_json:
         output.print_json(case.row())
         return

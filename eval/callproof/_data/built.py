@@ -13,6 +13,7 @@ CARD = "README.md"
 SOURCE = "source"
 CALIBRATION_TEXT = "tool_calib.txt"
 SPLITS = {"cases": "test", "calibration": "train"}
+VERSION_TAG = re.compile(r"v(0|[1-9][0-9]{0,8})\.(0|[1-9][0-9]{0,8})\.(0|[1-9][0-9]{0,8})")
 _FORMAT = 1
 _PARQUET = re.compile(r"data/[^/]+\.parquet")
 _SOURCE = re.compile(r"source/(dataset\.toml|(toolsets/)?[^/.][^/]*\.(?i:jsonl|ndjson|json))")
@@ -49,6 +50,10 @@ def read_record(store: Store) -> Record:
     except (ValueError, KeyError, TypeError):
         pass
     raise InvalidInputError(f"{where}: damaged; `callproof build` writes it anew")
+
+
+def is_built(store: Store) -> bool:
+    return RECORD in store.files or f"{SOURCE}/dataset.toml" in store.files
 
 
 def is_parquet(path: str) -> bool:

@@ -1,12 +1,14 @@
 """Validate source datasets and prove every case."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from callproof._cases.case import Case
 from callproof._cases.prove import prove
 from callproof._data.calibration import checked_samples
+from callproof._data.locate import Stored
 from callproof._data.rows import uniquely_named
+from callproof._data.similar import NearDuplicates
 from callproof._data.source import Source
 
 
@@ -19,19 +21,31 @@ class Findings:
     plays: int = 0
     texts: int = 0
 
+    def add(self, other: "Findings", reword: Callable[[str], str]) -> None:
+        self.problems += map(reword, other.problems)
+        self.warnings += map(reword, other.warnings)
+        self.proved += other.proved
+        self.unproved += other.unproved
+        self.plays += other.plays
+        self.texts += other.texts
 
-def check_sources(sources: list[Source]) -> Findings:
-    findings = Findings()
+
+def check_sources(sources: Sequence[Source | Stored], findings: Findings | None = None) -> Findings:
+    findings = findings or Findings()
+    local = [source for source in sources if isinstance(source, Source)]
     for source in sources:
-        if source.manifest.kind == "cases":
-            for _ in proved(source.cases(findings.problems), findings):
+        if source.kind == "cases":
+            similar = NearDuplicates(findings.warnings)
+            for _ in proved(source.cases(findings.problems), findings, similar):
                 pass
-        else:
-            findings.texts += len(checked_samples(source, sources, findings.problems))
+        elif isinstance(source, Source):
+            findings.texts += len(checked_samples(source, local, findings.problems))
     return findings
 
 
-def proved(cases: Iterable[Case], findings: Findings) -> Iterator[Case]:
+def proved(
+    cases: Iterable[Case], findings: Findings, similar: NearDuplicates | None = None
+) -> Iterator[Case]:
     """Pass each case on, after adding its proof to `findings`."""
     faulty = doubted = None  # variants repeat a fault, so report one variant of each line
     for case in uniquely_named(cases, findings.problems):
@@ -45,4 +59,6 @@ def proved(cases: Iterable[Case], findings: Findings) -> Iterator[Case]:
         if proof.warnings and case.origin != doubted:
             doubted = case.origin
             findings.warnings += [f"{case.origin}: {case.name}: {w}" for w in proof.warnings]
+        if similar:
+            similar.add(case)
         yield case

@@ -168,7 +168,7 @@ class _RemoteFile(io.RawIOBase):
 
     def _fetch(self, first: int, needed: int) -> None:
         run = self._runs.pop(first, 0)
-        after = first + min(max(needed, run), _MAX_READ_AHEAD)
+        after = first + min(max(needed, run // 2), _MAX_READ_AHEAD)
         start, end = first * _BLOCK, min(after * _BLOCK, self._size)
         place = f"{self._snapshot.name}/{self._path}"
         content = call_hub(place, lambda: self._download(start, end))

@@ -75,6 +75,10 @@ def _worded(repo: str, error: BaseException) -> CallproofError | None:
         return InvalidInputError(f"{repo} is not a repo's name: {said}")
     if status == 401 or isinstance(error, errors.LocalTokenNotFoundError):
         return CallproofError(f"{repo} needs a valid token: run `hf auth login` or set HF_TOKEN.")
+    if status == 403:
+        return CallproofError(
+            f"The Hub refused the token for {repo}: {said}. Without write access, use --create-pr."
+        )
     if status in (409, 412):
         return HubConflictError(f"Conflict: someone else changed {repo} meanwhile ({said}).")
     if status == 429:

@@ -1,14 +1,13 @@
 """What a name given to `--suite`, `check` or `play` stands for."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from callproof._cases.case import Case
 from callproof._data import built
-from callproof._data.hub import open_snapshot, parse_reference
+from callproof._data.hub import Snapshot, open_snapshot, parse_reference
 from callproof._data.hub_calls import HubUnavailableError, RepoMissingError
 from callproof._data.jsonl import SUFFIXES, Located
 from callproof._data.rows import to_cases
@@ -26,8 +25,6 @@ from callproof._data.suite import Identity
 from callproof._text import suggestion
 from callproof.errors import InvalidInputError
 
-_VERSION_TAG = re.compile(r"v(\d+\.\d+\.\d+)")
-
 
 @dataclass(frozen=True)
 class Stored:
@@ -35,12 +32,23 @@ class Stored:
 
     store: Store
     split: Split
-    identity: Identity
+    version: str | None = None
+
+    @property
+    def identity(self) -> Identity:
+        store, split = self.store, self.split
+        local = Identity(id="", source="file", config=split.config, split=split.name)
+        if isinstance(store, Snapshot):
+            return replace(
+                local, id=store.repo, source="hub", revision=store.commit, version=self.version
+            )
+        name = split.files[0] if isinstance(store, _File) else Path(store.name).resolve().name
+        return replace(local, id=name)
 
     @cached_property
     def kind(self) -> str:
-        is_ours = {built.RECORD, built.CALIBRATION_TEXT} <= set(self.store.files)
-        return "calibration" if is_ours and self.split.name == "train" else "cases"
+        has_text = built.CALIBRATION_TEXT in self.store.files and built.is_built(self.store)
+        return "calibration" if has_text and self.split.name == "train" else "cases"
 
     def rows(self, problems: list[str]) -> Iterator[Located]:
         return split_rows(self.store, self.split, problems)
@@ -68,20 +76,19 @@ def locate_all(
     return [*sources]
 
 
+def stored_in(store: Store, config: str | None = None, split: str | None = None) -> Stored:
+    return Stored(store, find_split(store, config, split))
+
+
 def _stored(name: str, config: str | None, split: str | None) -> Stored | None:
     if not name.strip():
         raise InvalidInputError("The suite's name is empty.")
     path = source_path(name)
     if path.is_file() and path.suffix.lower() == ".parquet":
         _refuse_choice(name, config, split)
-        only = Split("default", "test", [path.name])
-        return Stored(_File(path), only, Identity(id=path.name, source="file"))
+        return Stored(_File(path), Split("default", "test", [path.name]))
     if path.is_dir() and _is_dataset(folder := Folder(path)):
-        chosen = find_split(folder, config, split)
-        identity = Identity(
-            id=path.resolve().name, source="file", config=chosen.config, split=chosen.name
-        )
-        return Stored(folder, chosen, identity)
+        return stored_in(folder, config, split)
     return None if path.exists() else _on_hub(name, config, split)
 
 
@@ -101,17 +108,9 @@ def _on_hub(name: str, config: str | None, split: str | None) -> Stored:
         is_local = isinstance(error, RepoMissingError) or Path(name).parent.is_dir()
         kind = InvalidInputError if is_local else HubUnavailableError
         raise kind(f"{name}: no such file or folder{_near(name)}. {error}") from None
-    chosen = find_split(snapshot, config, split)
-    tagged = _VERSION_TAG.fullmatch(revision or "")
-    identity = Identity(
-        id=snapshot.repo,
-        source="hub",
-        config=chosen.config,
-        split=chosen.name,
-        revision=snapshot.commit,
-        version=tagged[1] if tagged else None,
-    )
-    return Stored(snapshot, chosen, identity)
+    found = stored_in(snapshot, config, split)
+    version = revision[1:] if revision and built.VERSION_TAG.fullmatch(revision) else None
+    return replace(found, version=version)
 
 
 def _near(name: str) -> str:

@@ -36,7 +36,7 @@ class Split:
 
 def find_split(store: Store, config: str | None = None, split: str | None = None) -> Split:
     """By default the default config, and its `test` split or else its only one."""
-    if built.RECORD in store.files and config in (None, "default"):
+    if built.is_built(store) and config in (None, "default"):
         files = sorted(filter(built.is_parquet, store.files))
         names = {PurePosixPath(path).name.partition("-")[0] for path in files}
         if len(names) == 1 and names <= {*built.SPLITS.values()} and split in (None, *names):

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from callproof._cases.case import FORMAT
+from callproof._cases.case import FORMAT, Case
 from callproof._data import built
 from callproof._data.calibration import COLUMNS, checked_samples
 from callproof._data.check import Findings, proved
 from callproof._data.jsonl import SUFFIXES
 from callproof._data.parquet import CASE_COLUMNS, case_columns, write_split
 from callproof._data.rows import to_cases
+from callproof._data.similar import NearDuplicates
 from callproof._data.source import MANIFEST, Source, open_source, source_path
 from callproof._data.store import Folder
 from callproof._data.tables import as_json_row
@@ -44,13 +45,8 @@ def build(name: str, out: Path) -> Built:
     home = next(folder for folder in (out, *out.absolute().parents) if folder.is_dir())
     with tempfile.TemporaryDirectory(prefix=".callproof-", dir=home) as scratch:
         draft = Path(scratch, "draft")
-        findings, contents = Findings(), Contents()
-        toolsets = Toolsets(source.folder, findings.problems)
-        if source.kind == "cases":
-            rows = _case_rows(source, toolsets, findings, contents)
-            write_split(draft / "data", built.SPLITS[source.kind], CASE_COLUMNS, rows)
-        else:
-            _write_calibration(source, draft, findings, contents)
+        findings = Findings()
+        contents, toolsets = write_rows(source, draft, findings)
         if findings.problems:
             raise SourceError(findings.problems)
         if not in_place:
@@ -69,11 +65,22 @@ def build(name: str, out: Path) -> Built:
     return Built(record, findings)
 
 
-def _case_rows(
-    source: Source, toolsets: Toolsets, findings: Findings, contents: Contents
-) -> Iterator[Object]:
-    cases = to_cases(source.rows(findings.problems), findings.problems, toolsets=toolsets)
-    for case in proved(cases, findings):
+def write_rows(
+    source: Source, draft: Path, findings: Findings, similar: NearDuplicates | None = None
+) -> tuple[Contents, Toolsets]:
+    """Write the data files that follow from a source. After a problem they are not whole."""
+    contents, toolsets = Contents(), Toolsets(source.folder, findings.problems)
+    if source.kind == "cases":
+        cases = to_cases(source.rows(findings.problems), findings.problems, toolsets=toolsets)
+        rows = _case_rows(proved(cases, findings, similar), findings, contents)
+        write_split(draft / "data", built.SPLITS[source.kind], CASE_COLUMNS, rows)
+    else:
+        _write_calibration(source, draft, findings, contents)
+    return contents, toolsets
+
+
+def _case_rows(cases: Iterator[Case], findings: Findings, contents: Contents) -> Iterator[Object]:
+    for case in cases:
         try:
             row = as_json_row(case_columns(case))
         except ValueError as error:  # no reader would take it

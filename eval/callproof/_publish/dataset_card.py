@@ -87,6 +87,11 @@ def render(template: str, **values: Any) -> str:
     return environment.get_template(template).render(values)
 
 
+def configs_of(kind: str) -> list[Object]:
+    files = [{"split": (split := built.SPLITS[kind]), "path": f"data/{split}-*.parquet"}]
+    return [{"config_name": "default", "data_files": files}]
+
+
 def _paragraph(text: object) -> str:
     """Literal text that cannot begin a list or a rule either."""
     return re.sub(r"^(\d*)([-+=]|(?<=\d)[.)](?= ))", r"\1\\\2", markdown(text))
@@ -99,7 +104,6 @@ def _fenced(text: str, language: str = "") -> str:
 
 def _front_matter(manifest: Manifest, rows: int) -> str:
     """No `dataset_info`: it is optional, and breaks `load_dataset` once it is stale."""
-    split = built.SPLITS[manifest.kind]
     topic = "evaluation" if manifest.kind == "cases" else "imatrix"
     is_identifier = re.fullmatch(r"[\w.+-]+", manifest.license, re.ASCII)
     front = {
@@ -108,12 +112,7 @@ def _front_matter(manifest: Manifest, rows: int) -> str:
         "task_categories": ["text-generation"],
         "tags": ["callproof", "tool-calling", "function-calling", topic],
         "size_categories": [_SIZES[max(len(str(rows)) - 3, 0)]],
-        "configs": [
-            {
-                "config_name": "default",
-                "data_files": [{"split": split, "path": f"data/{split}-*.parquet"}],
-            }
-        ],
+        "configs": configs_of(manifest.kind),
     }
     kept = {key: value for key, value in front.items() if value}
     return yaml.safe_dump(kept, sort_keys=False, allow_unicode=True, width=10_000).strip()
