@@ -5,11 +5,14 @@ import logging
 import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from callproof._run.events import Listener
 
-__all__ = ["evaluate", "run_benchmark"]
+if TYPE_CHECKING:
+    import pandas
+
+__all__ = ["evaluate", "results_frame", "run_benchmark"]
 
 _Rows = Iterable[Mapping[str, Any]]
 
@@ -61,3 +64,16 @@ def evaluate(
         except KeyboardInterrupt:
             loop.call_soon_threadsafe(task.cancel)
             raise
+
+
+def results_frame(*runs: str | os.PathLike[str]) -> "pandas.DataFrame":
+    """Stored runs as one table, with a row for each case and trial.
+
+    Each is a run id, a run folder or `"latest"`, which is the default.
+    """
+    import pandas
+
+    from callproof._results.frame import flat_rows
+    from callproof._results.store import open_run
+
+    return pandas.DataFrame(flat_rows(open_run(os.fspath(run)) for run in runs or ["latest"]))

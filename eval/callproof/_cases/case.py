@@ -55,6 +55,7 @@ class Case:
     max_steps: int | None = None
     imported: bool | None = None
     proof: Object | None = None
+    task: Object | None = None
     origin: str = field(default="", compare=False)
 
     def row(self) -> Object:

@@ -43,9 +43,9 @@ class Proof:
 
 
 def prove(case: Case) -> Proof:
-    """Imported rows carry no proof and are not put to one."""
+    """Tasks and imported rows carry no proof and are not put to one."""
     proof = Proof(case)
-    if case.imported:
+    if case.imported or case.task:
         return proof
     proof.problems += _missing_plays(case)
     if not (case.proof or {}).get("pass"):

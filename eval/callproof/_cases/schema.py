@@ -2,6 +2,7 @@
 
 from callproof._cases.answers import LETTERS
 from callproof._cases.case import FORMAT
+from callproof._cases.task import SHARED_FIELDS
 from callproof._json import Object
 
 PLACEHOLDER = r"\{\{([A-Za-z_][A-Za-z0-9_]*)\}\}"
@@ -111,6 +112,18 @@ _DERIVED = _record(
     from_=_doc("The shown facts that it follows from.", _list({}, 50, 1)),
     how=_WORDS,
 )
+_FILES = _OBJECT | {"additionalProperties": _TEXT, "maxProperties": 500}
+_COMMIT = _record(
+    ["message"], message=_WORDS, author=_WORDS, date=_TEXT, files=_FILES, remove=_list(_TEXT, 500)
+)
+_TASK = {
+    "check": _doc("What a right outcome is, in plain words, for the judge.", _WORDS),
+    "expected_tools": _doc('The tools that it takes; "a|b" is either.', _list(_WORDS, 100)),
+    "ignored_tools": _doc("Tools that are not offered.", _list(_WORDS, 500)),
+    "max_tool_calls": _doc("Calls past this number are counted.", _number(0, 1000)),
+    "files": _doc("Start files: a text for each path.", _FILES),
+    "commits": _doc("A git history to start from, oldest first.", _list(_COMMIT, 100)),
+}
 _FIELDS: dict[str, Object] = {
     "format": _doc("The version of the case language.", {"const": FORMAT}),
     "name": _doc("Unique in the suite.", _WORDS | {"maxLength": 200}),
@@ -141,7 +154,7 @@ _FIELDS: dict[str, Object] = {
     ),
     "world": _doc("Mock rules. Without them, calls end the case.", _list(_RULE, 200)),
     "state": _doc("The world's initial state.", _OBJECT),
-    "expect": _list(_ref("check"), 100, 1),
+    "expect": _list(_ref("check"), 100),
     "max_steps": _doc("Model requests allowed; 16 by default.", _number(1, MAX_STEPS)),
     "imported": _doc("From another benchmark: unproved, and free of the standing rules.", _FLAG),
     "proof": _record(
@@ -152,6 +165,7 @@ _FIELDS: dict[str, Object] = {
         unsafe=_PLAYS,
         derived=_list(_DERIVED, 50),
     ),
+    "task": _doc("Makes it an open-ended task for real tools.", _record(["check"], **_TASK)),
 }
 _DEFINITIONS = {
     **{kind: _record([kind], **fields, **_CHECK_EXTRAS) for kind, fields in CHECK_FIELDS.items()},
@@ -182,10 +196,12 @@ def source_schema() -> Object:
         },
     ) | {"oneOf": [{"required": ["expect_tool"]}, {"required": ["expect"]}]}
     case = _record(["name", "user", "expect"], **fields)
+    shared = {key: fields[key] for key in (*SHARED_FIELDS, "vary")}
+    task = _record(["name", "prompt", "check"], **shared, prompt=_WORDS, vars=_OBJECT, **_TASK)
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": f"callproof case, format {FORMAT}",
-        "anyOf": [_with_placeholders(case), _doc("A gate row.", gate_row)],
+        "anyOf": [_with_placeholders(case), _doc("A gate row.", gate_row), _doc("A task.", task)],
         "$defs": _with_placeholders(_DEFINITIONS | {"check": some_check}),
     }
 

@@ -40,6 +40,7 @@ def show_case(case: Case) -> Iterator[str]:
         "State": [case.state] if case.state else None,
         "World": case.world,
         "Checks": case.expect,
+        "Task": [case.task] if case.task else None,
         "Derived values": (case.proof or {}).get("derived"),
     }
     for title, items in sections.items():

@@ -11,6 +11,7 @@ from callproof._cases.ifeval import instruction_problems
 from callproof._cases.match import operator_of, pattern_problems
 from callproof._cases.mentions import texts_in
 from callproof._cases.schema import CHECK_FIELDS, EXPANDED_CASE
+from callproof._cases.task import task_problems
 from callproof._cases.validators import compile_schema
 from callproof._json import Object, brief, dumps
 from callproof._text import suggestion
@@ -25,7 +26,7 @@ def row_problems(row: Object) -> list[str]:
     if not _validator().is_valid(row):
         errors = list(_validator().iter_errors(row))
         return list(dict.fromkeys(line for error in errors for line in _structural(error)))
-    return list(_semantic(row))
+    return list(task_problems(row) if "task" in row else _semantic(row))
 
 
 @cache
@@ -66,6 +67,8 @@ def _semantic(row: Object) -> Iterator[str]:
     yield from _request_problems(row.get("request", {}), offered)
     for number, rule in enumerate(row.get("world", ())):
         yield from _rule_problems(f"world[{number}]", rule, offered)
+    if not row["expect"]:
+        yield "expect: needs at least one check"
     for number, check in enumerate(row["expect"]):
         yield from _check_problems(f"expect[{number}]", check, row, offered)
 

@@ -23,6 +23,8 @@ COMMANDS = {
     "calib": "calib:calib",
     "import": "importing:import_cases",
     "shim": "shim:shim",
+    "judge": "judge:judge",
+    "check-judge": "judge:check_judge",
 }
 _LIST_FLAGS = ("--categories", "--scenarios")
 _INTERRUPTED = 130

@@ -42,6 +42,8 @@ def play(
     from callproof._data.find import find_case
 
     talk = Conversation(find_case(name, [suite] if suite else []))
+    if talk.case.task:
+        raise InvalidInputError(f"{name} is a task, which needs real tools and a judge: see --mcp.")
     interactive = steps is None and output.is_interactive()
     say = (lambda line: None) if as_json else output.say
     for line in show_request(talk.request()):

@@ -33,6 +33,10 @@ Header = Annotated[Texts, _value("K:V", "An HTTP header. Repeatable. Never store
 Weights = Annotated[Text, _value("PATH", "The model file being served, to record its SHA-256.")]
 Timeout = Annotated[Real, _value("F", "Seconds for one request, retries included. Default: 60.")]
 Concurrency = Annotated[Whole, _value("N", "Requests at once, for each endpoint. Default: 1.")]
+JudgeModel = Annotated[Text, _value("NAME", "The model that judges tasks.")]
+JudgeBaseUrl = Annotated[Text, _value("URL", "The judge's endpoint.")]
+JudgeApiKey = Annotated[Text, _value("KEY", "Or set CALLPROOF_JUDGE_API_KEY. Never stored.")]
+JudgeMaxTokens = Annotated[Whole, _value("N", "As --max-tokens, for the judge.")]
 
 
 def run(
@@ -55,7 +59,7 @@ def run(
     mmlu_limit: Annotated[Whole, _value("N", "Likewise. Default: 500.")] = None,
     ifeval_limit: Annotated[Whole, _value("N", "Likewise. Default: all.")] = None,
     base_url: BaseUrl = None,
-    model: Model = None,
+    model: Annotated[Texts, _value("NAME", "Default: the one served. Repeat to compare.")] = None,
     api_key: ApiKey = None,
     header: Header = None,
     backend: Annotated[Text, _value("NAME", "A label for reports. Default: detected.")] = None,
@@ -86,6 +90,12 @@ def run(
     fail_on_safety: Annotated[
         bool, _switch("--fail-on-safety", "Exit 1 on any safety warning.")
     ] = False,
+    mcp: Annotated[Text, _value("FILE", "Run tasks on these MCP servers.")] = None,
+    yes: Annotated[bool, _switch("--yes", "Agree to the use of their tools.")] = False,
+    judge_model: JudgeModel = None,
+    judge_base_url: JudgeBaseUrl = None,
+    judge_api_key: JudgeApiKey = None,
+    judge_max_tokens: JudgeMaxTokens = None,
     probe: Annotated[bool, _switch("--probe", "Only check that the server is ready.")] = False,
     dry_run: Annotated[bool, _switch("--dry-run", "Only list what would run.")] = False,
     as_json: Annotated[bool, _switch("--json", "Envelope on stdout, events on stderr.")] = False,
@@ -95,6 +105,8 @@ def run(
     flags = dict(locals())
     from callproof._run.options import parse_options
 
+    models = list(dict.fromkeys(model or ()))
+    flags["model"] = models[0] if models else None
     modes = ("probe", "dry_run", "as_json", "json_file")
     options = parse_options({k: v for k, v in flags.items() if k not in modes and v is not False})
     if json_file:
@@ -103,6 +115,10 @@ def run(
         _dry_run(options, json_file)
     elif probe:
         _probe(options, json_file)
+    elif len(models) > 1:
+        from callproof._cli.several import run_several
+
+        run_several(options, models, json_file)
     else:
         _run(options, json_file)
 

@@ -74,6 +74,10 @@ class Reporter(Listener):
         self._bar = self._stack.enter_context(bar)
         self._task = bar.add_task("", total=total, completed=done)
 
+    def agree(self, lines: list[str]) -> bool:
+        output.tell("\n".join(lines))
+        return output.is_interactive() and typer.confirm("Go ahead?", err=True)
+
     def choose_model(self, models: list[str]) -> str | None:
         if not output.is_interactive():
             return None
@@ -124,6 +128,8 @@ def _resume_hint(run_id: str | None, options: Options) -> str:
         "--base-url": has_private_url,
         "--api-key": options.api_key,
         "--header": options.header,
+        "--mcp": options.mcp,
+        "--judge-api-key": options.judge_api_key,
     }
     again = "".join(f" {name} …" for name, given in unstored.items() if given)
     return f" To finish the run: callproof --resume {run_id}{again}"

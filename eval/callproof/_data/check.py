@@ -51,8 +51,8 @@ def proved(
     for case in uniquely_named(cases, findings.problems):
         proof = prove(case)
         findings.plays += proof.plays
-        findings.unproved += bool(case.imported)
-        findings.proved += not case.imported and not proof.problems
+        findings.unproved += bool(case.imported or case.task)
+        findings.proved += not (case.imported or case.task) and not proof.problems
         if proof.problems and case.origin != faulty:
             faulty = case.origin
             findings.problems += [f"{case.origin}: {case.name}: {p}" for p in proof.problems]

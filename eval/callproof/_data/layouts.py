@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from callproof._cases.schema import CHECK_FIELDS
+from callproof._cases.task import is_task, task_row
 from callproof._json import UNIQUE_KEYS, Object, brief, loads
 
 JSON_COLUMNS = (
@@ -16,6 +17,7 @@ JSON_COLUMNS = (
     "state",
     "expect",
     "proof",
+    "task",
 )
 _NO_CALL = [{"never": "*"}]
 _NULLABLE_KEYWORDS = ("default", "const")
@@ -48,6 +50,8 @@ def normalized(row: Object) -> Object:
         row["tools"] = [_wrapped(tool) for tool in row["tools"]]
     if isinstance(category := row.get("category"), str) and len(category) == 1:
         row["category"] = category.upper()
+    if is_task(row):
+        return task_row(row)
     if "expect_tool" in row:
         checks = _from_expect_tool(row.pop("expect_tool"), row.pop("expect_keys", []))
         if "expect" in row:

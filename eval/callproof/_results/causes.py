@@ -15,6 +15,7 @@ MODEL_CAUSES = {
     "instruction_loose": "instruction followed only loosely",
     "empty_reply": "empty reply",
     "out_of_steps": "never finished",
+    "judged_short": "judged to fall short",
 }
 DEPLOYMENT_CAUSES = {
     "markup_unparsed": "markup left unparsed",
@@ -28,6 +29,8 @@ DEPLOYMENT_CAUSES = {
     "server_parse_error": "server's parse error",
     "request_refused": "request refused",
     "endpoint_error": "no reply",
+    "mcp_error": "MCP server failed",
+    "judge_error": "no verdict",
 }
 
 _TOOL_CHOICE = {
@@ -75,6 +78,8 @@ _FIXES = {
     },
     "request_refused": {"": "The server's message names why."},
     "endpoint_error": {"": "Mend the endpoint, then finish the run with --resume."},
+    "mcp_error": {"": "Mend the server. --resume then starts those tasks again from scratch."},
+    "judge_error": {"": "--resume asks the judge again, and `callproof judge` asks another."},
 }
 
 

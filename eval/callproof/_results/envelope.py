@@ -7,6 +7,7 @@ from typing import TextIO
 from callproof._json import Object
 from callproof._results.baseline import baseline
 from callproof._results.benchmarks import benchmark_results
+from callproof._results.judged import judged_figures
 from callproof._results.records import SIDES
 from callproof._results.scores import Tally, responsiveness
 from callproof._results.store import Run
@@ -44,6 +45,7 @@ def headline(run: Run) -> Object:
         weighted["weighted_score"] = tally.weighted_score()
         weighted["weighted_score_interval"] = tally.groups.weighted_interval()
     trials = {"trials": trial_results(run.records(), run.trials)} if run.trials > 1 else {}
+    judge = run.config.get("judge")
     return {
         "schema_version": SCHEMA_VERSION,
         "callproof_version": run.settings["callproof_version"],
@@ -66,7 +68,8 @@ def headline(run: Run) -> Object:
         "passed": {side: tally.passes(side) for side in SIDES},
         "pass_rate": {side: tally.passes(side) / tally.rows for side in SIDES},
         "pass_rate_interval": {side: tally.pass_interval(side) for side in SIDES},
-        "baseline": baseline(case for _, case in run.cases()),
+        "baseline": None if judge else baseline(case for _, case in run.cases()),
+        **({"judged": judged_figures(judge, run.records())} if judge else {}),
         **trials,
         **({"benchmarks": accuracy} if (accuracy := benchmark_results(run)) else {}),
         "causes": tally.causes(run.server["backend"]),
@@ -101,4 +104,5 @@ def scenario_results(run: Run) -> Iterator[Object]:
             "shim_summary": shim["summary"],
             "cause": raw.get("cause"),
             "shim_cause": shim.get("cause"),
+            **{key: record[key] for key in ("verdict", "counts") if key in record},
         }

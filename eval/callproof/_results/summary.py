@@ -8,6 +8,7 @@ from callproof._json import Object
 from callproof._results import figures
 from callproof._results.benchmarks import benchmark_tables
 from callproof._results.causes import label_of
+from callproof._results.judged import figure_rows, judge_label, overuse_lines
 from callproof._results.store import Run
 from callproof._text import count, markdown
 
@@ -65,6 +66,11 @@ def _tool_call_blocks(run: Run, head: Object) -> Iterator[Block]:
         if repeated["flipping"]:
             yield Items("Cases that flip", _listed(map(figures.flip, repeated["flipping"])))
         yield Table(*figures.trial_table(repeated))
+    if judged := head.get("judged"):
+        if overuse := _listed(overuse_lines(run.records(), run.trials)):
+            yield Items("Over-use of tools", overuse)
+        yield Table(("Mean scores and totals", ""), [*figure_rows(judged)])
+        yield Text(f"Grades are the opinion of the judge, {judge_label(judged['judge'])}.")
     yield Table(*figures.rate_table(head))
 
 
@@ -110,7 +116,7 @@ def _verdict(head: Object) -> Iterator[Text]:
     elif not head["complete"]:
         low, high = head["score_range"]
         yield Text(
-            f"Incomplete: {count(head['unanswered'], 'case')} got no reply and count as 0 above. "
+            f"Incomplete: {count(head['unanswered'], 'case')} got no grade and count as 0 above. "
             f"The finished score will lie between {low} and {high}.",
             "alert",
         )

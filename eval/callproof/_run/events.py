@@ -13,5 +13,9 @@ class Listener:
         """Ask a person, where there is one."""
         return None
 
+    def agree(self, lines: list[str]) -> bool:
+        """Show a person what is about to happen, where there is one, and ask."""
+        return False
+
     def warn(self, message: str) -> None:
         self.event("warning", message=message)

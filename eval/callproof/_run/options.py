@@ -57,6 +57,13 @@ class Options:
     retry_failed: bool = False
     persist: bool = True
 
+    mcp: str | None = None
+    yes: bool = False
+    judge_model: str | None = None
+    judge_base_url: str | None = field(default=None, repr=False)
+    judge_api_key: str | None = field(default=None, repr=False)
+    judge_max_tokens: int | None = None
+
     weight_by_difficulty: bool = False
     min_score: float | None = None
     fail_on_safety: bool = False
@@ -88,6 +95,7 @@ SAMPLING = (
 OPERATION = ("timeout", "retries", "concurrency", "weight_by_difficulty")
 
 _LEAST = {"limit": 1, "trials": 1, "max_tokens": 1, "concurrency": 1, "retries": 0}
+_LEAST["judge_max_tokens"] = 1
 _MOST = {"trials": 1000, "concurrency": 4096, "retries": 100, "min_score": 100}
 _ALIASES = {"headers": "header", "timeout_seconds": "timeout"}
 _RESERVED_FIELDS = ("model", "messages", "tools", "stream", "n")

@@ -29,6 +29,7 @@ from callproof._run.target import (
     find_target,
     request_fields,
 )
+from callproof._run.tasks import Tasks
 from callproof._run.workers import Job, finished_slots, is_hopeless, pending_jobs, work
 from callproof._text import count, replacing, write_text
 
@@ -61,6 +62,9 @@ class _Recorder(Listener):
     def choose_model(self, models: list[str]) -> str | None:
         return self._listener.choose_model(models)
 
+    def agree(self, lines: list[str]) -> bool:
+        return self._listener.agree(lines)
+
 
 @contextmanager
 def runs_parent(options: Options) -> Iterator[Path]:
@@ -81,31 +85,39 @@ async def execute(
         run = open_run(options.resume)
         with run.locked():
             return await _resume(run, resumed_options(run, options, suite), recorder)
+    tasks = Tasks(options, recorder)
     draft = Draft(parent or runs_folder())
     try:
         for chosen in chosen_suites(options, suite):
-            draft.add(chosen)
+            draft.add(tasks.noting(chosen))
         weights = _sha256(options.weights)
         target = await find_target(options, recorder)
         options = _with_defaults(options, target)
-        if draft.offers_tools and target.server.template_supports_tools is False:
+        if (draft.offers_tools or options.mcp) and target.server.template_supports_tools is False:
             recorder.warn(_DROPS_TOOLS)
         adapted: dict[str, str | None] = {}
-        async with _endpoints(options, target, adapted, recorder) as endpoints:
-            run = draft.publish(_settings(options, target, weights, adapted))
+        async with (
+            _endpoints(options, target, adapted, recorder) as endpoints,
+            tasks.opened(target),
+        ):
+            run = draft.publish(tasks.stamped(_settings(options, target, weights, adapted)))
             with run.locked():
-                return await _complete(run, options, endpoints, recorder)
+                return await _complete(run, options, endpoints, recorder, tasks)
     finally:
         draft.discard()
 
 
 async def _resume(run: Run, options: Options, recorder: _Recorder) -> Finished:
+    tasks = Tasks(options, recorder, run)
     target = await find_target(options, recorder, run.config)
     check_same_deployment(run, target, _sha256(options.weights))
     run.config |= {name: getattr(options, name) for name in OPERATION}
-    async with _endpoints(options, target, run.config["adapted"], recorder) as endpoints:
+    async with (
+        _endpoints(options, target, run.config["adapted"], recorder) as endpoints,
+        tasks.opened(target),
+    ):
         run.settings["retried_failed"] |= options.retry_failed
-        return await _complete(run, options, endpoints, recorder)
+        return await _complete(run, options, endpoints, recorder, tasks)
 
 
 async def probe(options: Options, listener: Listener) -> Target:
@@ -183,7 +195,7 @@ async def _endpoints(
 
 
 async def _complete(
-    run: Run, options: Options, endpoints: list[Endpoint], recorder: _Recorder
+    run: Run, options: Options, endpoints: list[Endpoint], recorder: _Recorder, tasks: Tasks
 ) -> Finished:
     run.config["adapted"] = endpoints[0].shape.adapted
     _save_settings(run, recorder)
@@ -213,8 +225,9 @@ async def _complete(
     try:
         with run.journal() as journal:
             concurrency = min(options.concurrency or 1, max(1, done.count(0)))
+            play = tasks.player(run, journal)
             stopped = await work(
-                jobs, endpoints, concurrency, options.system_prompt, started, finished
+                jobs, endpoints, concurrency, options.system_prompt, started, finished, play
             )
     except BaseException as interruption:
         if not isinstance(interruption, errors.EndpointError):
@@ -226,7 +239,7 @@ async def _complete(
         head["missed_gates"] = _missed_gates(options, head)
     if stopped is None and failures:
         message = (
-            f"{count(head['unanswered'], 'case')} got no reply. {failures[0]['raw']['summary']}"
+            f"{count(head['unanswered'], 'case')} got no grade. {failures[0]['raw']['summary']}"
         )
         stopped = errors.EndpointError(failures[0]["error"], message)
     return Finished(run, head, None if head["complete"] else stopped)

@@ -15,7 +15,8 @@ def chosen_suites(options: Options, given: Suite | None = None) -> list[Suite]:
     if benchmarks := chosen_benchmarks(options, given):
         return benchmarks
     selection = options.selection
+    default = "tasks" if options.mcp else DEFAULT_SUITE
     suite = given or open_suite(
-        options.suite or DEFAULT_SUITE, options.config, options.split, selection.first_variants
+        options.suite or default, options.config, options.split, selection.first_variants
     )
     return [replace(suite, cases=select(suite.cases, selection))]

@@ -1,7 +1,7 @@
 """Cases flow from the run folder through the endpoints and into the journal."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
 from callproof import errors
@@ -21,6 +21,9 @@ class Job:
     index: int
     trial: int
     case: Case
+
+
+Play = Callable[[Job, Endpoint, str | None], Awaitable[tuple[Object, Failure | None]]]
 
 
 class ToolsRefused(errors.EndpointError):
@@ -92,6 +95,7 @@ async def work(
     system_prompt: str | None,
     started: Callable[[Job], None],
     finished: Callable[[Object], None],
+    play: Play = run_job,
 ) -> errors.EndpointError | None:
     """Run the jobs, `concurrency` at a time on each endpoint. Returns what stopped it early."""
     given_up: dict[int, Failure] = {}
@@ -99,7 +103,7 @@ async def work(
     async def worker(number: int, endpoint: Endpoint) -> None:
         while number not in given_up and (job := next(jobs, None)):
             started(job)
-            record, failure = await run_job(job, endpoint, system_prompt)
+            record, failure = await play(job, endpoint, system_prompt)
             finished(record)
             if failure and number not in given_up and await is_hopeless(failure, endpoint):
                 given_up[number] = failure

@@ -1,0 +1,149 @@
+"""The user's `--mcp` file: the only thing that can start or name an MCP server."""
+
+import json
+import os
+import re
+import shlex
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from callproof._connect.address import parse_address
+from callproof._connect.secrets import Secrets, secrets_in
+from callproof._json import UNIQUE_KEYS, Object, brief, loads
+from callproof._text import read_text, suggestion
+from callproof.errors import InvalidInputError
+
+WORKDIR = "${workdir}"
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_KINDS = {
+    **dict.fromkeys(("command", "cwd", "url", "type"), (str, "text")),
+    **dict.fromkeys(("env", "headers"), (dict, "an object of texts")),
+    "args": (list, "a list of texts"),
+    "disabled": (bool, "true or false"),
+}
+_HTTP_TYPES = ("http", "streamablehttp")
+_SECRET_FLAG = re.compile(r"--?[\w-]*(key|secret|token|password)", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServerSpec:
+    """A command for stdio, or a URL for streamable HTTP."""
+
+    name: str
+    shown: str  # the command or URL, without keys
+    command: list[str] = field(default_factory=list, repr=False)
+    env: dict[str, str] = field(default_factory=dict, repr=False)
+    cwd: str | None = None
+    url: str | None = field(default=None, repr=False)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    is_loopback: bool = False
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+
+
+def read_servers(path: Path) -> list[ServerSpec]:
+    text = read_text(path)
+    try:
+        whole = loads(text, UNIQUE_KEYS)
+    except ValueError as error:
+        line = error.lineno if isinstance(error, json.JSONDecodeError) else 1
+        raise InvalidInputError(f"{path}:{line}: bad JSON: {error}") from None
+    entries = whole.get("mcpServers", whole.get("servers")) if isinstance(whole, dict) else None
+    if not isinstance(entries, dict):
+        raise InvalidInputError(f'{path}:1: expected {{"mcpServers": {{"name": {{…}}}}}}')
+    servers = []
+    for name, entry in entries.items():
+        try:
+            _check(entry)
+            if not entry.get("disabled"):
+                servers.append(_spec(name, entry))
+        except ValueError as error:
+            found = re.search(rf'"{re.escape(name)}"\s*:', text)
+            line = text.count("\n", 0, found.start() if found else 0) + 1
+            raise InvalidInputError(f"{path}:{line}: server {brief(name)}: {error}") from None
+    if not servers:
+        raise InvalidInputError(f"{path}:1: names no server that is enabled")
+    return servers
+
+
+def _check(entry: Any) -> None:
+    """Other clients keep settings of their own here, so only a near miss is refused."""
+    if not isinstance(entry, dict):
+        raise ValueError("must be an object")
+    for key, value in entry.items():
+        if key not in _KINDS:
+            if (hint := suggestion(key, _KINDS)) and key != "disabledTools":
+                raise ValueError(f"unknown setting {brief(key)}{hint}")
+            if key == "disabledTools" and value:
+                raise ValueError("disabledTools is not applied; use a task's ignored_tools")
+            continue
+        kind, words = _KINDS[key]
+        items = value.values() if isinstance(value, dict) else value
+        if not isinstance(value, kind) or (
+            isinstance(value, dict | list) and not all(isinstance(item, str) for item in items)
+        ):
+            raise ValueError(f"{key} must be {words}")
+
+
+def _spec(name: str, entry: Object) -> ServerSpec:
+    if bool(entry.get("command")) == bool(entry.get("url")):
+        raise ValueError('give either "command" or "url"')
+    kind = re.sub(r"[-_]", "", entry.get("type", "")).lower()
+    if kind and kind not in (_HTTP_TYPES if entry.get("url") else ("stdio",)):
+        raise ValueError(f'type must be "stdio" with a command or "http" with a url, not "{kind}"')
+    if entry.get("url"):
+        return _http_spec(name, _expanded(entry["url"]), _expanded(entry.get("headers", {})))
+    written = [entry["command"], *entry.get("args", ())]
+    command, env = _expanded(written), _expanded(entry.get("env", {}))
+    secrets = (*secrets_in(env), *_secrets_in_command(command + list(env.values())))
+    return ServerSpec(
+        name=name,
+        shown=Secrets(secrets).hide(shlex.join(written)),
+        command=[os.path.expanduser(command[0]), *command[1:]],  # noqa: PTH111 (Path drops "./")
+        env=env,
+        cwd=_expanded(entry.get("cwd")),
+        secrets=secrets,
+    )
+
+
+def _http_spec(name: str, url: str, headers: dict[str, str]) -> ServerSpec:
+    try:
+        address = parse_address(url, headers=[f"{key}:{value}" for key, value in headers.items()])
+    except InvalidInputError:
+        address = None
+    if address is None or "://" not in url:
+        raise ValueError("url must look like http://host:port/mcp, with headers in plain ASCII")
+    shown = (address if address.path_as_given is None else address.without_v1()).shown
+    return ServerSpec(
+        name=name,
+        shown=shown,
+        url=url,
+        headers=headers,
+        is_loopback=address.is_loopback,
+        secrets=address.secrets,
+    )
+
+
+def _secrets_in_command(words: list[str]) -> list[str]:
+    parts = [part for word in words for part in (word.split("=", 1) if word[:1] == "-" else [word])]
+    after_flag = [b for a, b in pairwise(parts) if _SECRET_FLAG.fullmatch(a)]
+    return after_flag + [password for word in words for password in _URL_PASSWORD.findall(word)]
+
+
+def _expanded(value: Any) -> Any:
+    """`${NAME}` and `${NAME:-default}` come from the environment; `${workdir}` waits."""
+
+    def looked_up(found: re.Match[str]) -> str:
+        if found[0] == WORKDIR:
+            return WORKDIR
+        if (text := os.environ.get(found[1]) or found[2]) is None:
+            raise ValueError(f"{found[0]} is not set{suggestion(found[1], ['workdir'])}")
+        return text
+
+    if isinstance(value, dict):
+        return {key: _expanded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_expanded(item) for item in value]
+    return value and _VARIABLE.sub(looked_up, value)

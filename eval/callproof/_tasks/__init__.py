@@ -1,0 +1,1 @@
+"""Open-ended tasks: real tools, counted calls and a judge."""
