@@ -22,8 +22,8 @@ COMMANDS = {
     "card": "card:card",
     "calib": "calib:calib",
     "import": "importing:import_cases",
-    "shim": "shim:shim",
     "judge": "judge:judge",
+    "shim": "shim:shim",
     "check-judge": "judge:check_judge",
 }
 _LIST_FLAGS = ("--categories", "--scenarios")

@@ -45,7 +45,7 @@ def summary_blocks(run: Run, head: Object) -> Iterator[Block]:
         yield from (Table(*table) for table in benchmark_tables(head["benchmarks"]))
     else:
         yield from _tool_call_blocks(run, head)
-    yield from _verdict(head)
+    yield from verdict_blocks(head)
     if fixes := [f"{cause['label']}: {cause['fix']}" for cause in head["causes"] if cause["fix"]]:
         yield Items("Likely fixes", fixes)
 
@@ -105,7 +105,7 @@ def _lost_points(run: Run) -> Iterator[str]:
             yield f"{name}: {statuses}, {label_of(worse['cause'])}. {worse['summary']}"
 
 
-def _verdict(head: Object) -> Iterator[Text]:
+def verdict_blocks(head: Object) -> Iterator[Text]:
     if head["complete"] and "benchmarks" not in head:
         extras = {
             "Responsiveness": head["responsiveness"],
