@@ -2,13 +2,12 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 
+from callproof._data.hub import open_snapshot
 from callproof._data.jsonl import Located
-from callproof._data.locate import Stored, locate
 from callproof._data.rows import all_or_nothing, to_cases
-from callproof._data.splits import find_split, split_rows
-from callproof._data.suite import Suite
+from callproof._data.splits import rows_of
+from callproof._data.suite import Identity, Suite
 from callproof._suites.catalog import BENCHMARKS
 from callproof._suites.prompts import READERS, Question, case_row
 from callproof.errors import InvalidInputError, SourceError
@@ -21,19 +20,19 @@ _Groups = dict[str, list[tuple[str, Question]]]
 def open_benchmark(name: str, limit: int | None = None, revision: str | None = None) -> Suite:
     """A sample of `limit` cases, or all. Without a `revision`, `main` as it is now."""
     benchmark = BENCHMARKS[name]
-    found = locate(f"{benchmark.repo}@{revision or 'main'}", benchmark.config, benchmark.split)
-    assert isinstance(found, Stored)
+    snapshot = open_snapshot(benchmark.repo, revision)
     problems: list[str] = []
-    questions, examples = _grouped(name, found.rows(problems), problems), {}
-    if benchmark.shots:
-        split = find_split(found.store, benchmark.config, benchmark.shots_split)
-        examples = _grouped(name, split_rows(found.store, split, problems), problems)
+
+    def read(split: str | None) -> _Groups:
+        return _grouped(name, rows_of(snapshot, benchmark.config, split), problems) if split else {}
+
+    questions, examples = read(benchmark.split), read(benchmark.shots_split)
     if problems:
         raise SourceError(problems)
     for group in questions:
         if (held := len(examples.get(group, ()))) < benchmark.shots:
             raise InvalidInputError(
-                f'The split "{benchmark.shots_split}" of {found.store.name} has {held} examples '
+                f'The split "{benchmark.shots_split}" of {snapshot.name} has {held} examples '
                 f"for {group}, and {benchmark.title} needs {benchmark.shots}."
             )
 
@@ -43,8 +42,15 @@ def open_benchmark(name: str, limit: int | None = None, revision: str | None = N
             shots = [example for _, example in examples.get(group, [])[: benchmark.shots]]
             yield origin, case_row(name, number, question, shots)
 
-    cases = all_or_nothing(to_cases(rows(), problems), problems)
-    return Suite(replace(found.identity, benchmark=name), cases)
+    identity = Identity(
+        id=snapshot.repo,
+        source="hub",
+        config=benchmark.config,
+        split=benchmark.split,
+        revision=snapshot.commit,
+        benchmark=name,
+    )
+    return Suite(identity, all_or_nothing(to_cases(rows(), problems), problems))
 
 
 def _grouped(name: str, rows: Iterable[Located], problems: list[str]) -> _Groups:
