@@ -1,29 +1,18 @@
 """A claim: one dataset's result on a card, with all that is needed to run it again."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 
 from callproof._json import Object
-from callproof._publish.privacy import public_settings
-from callproof._results.records import SIDES
-from callproof._results.scores import Tally
+from callproof._publish.measures import Metric, metrics_of
+from callproof._publish.privacy import Scrubber
 from callproof._results.store import Run
 from callproof._run.options import SAMPLING, SELECTION, flag
+from callproof._suites.catalog import BENCHMARKS
 from callproof._text import count
 from callproof.errors import InvalidInputError
 
-RAW, SHIM = "tool_call_pass_rate", "tool_call_pass_rate_shim"
-_NARROWING = ("short", "categories", "scenarios", "limit")
 _SERVER = ("build", "template_sha256", "context_size", "quantization")
-
-
-@dataclass(frozen=True)
-class Metric:
-    type: str
-    name: str
-    value: float  # a rate from 0 to 1
-    details: Object = field(default_factory=dict)  # the counts and interval behind it
+_WHOLE = {"gsm8k": 1319, "mmlu": 14042, "ifeval": 541}  # questions in each benchmark
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,18 +38,20 @@ class Claim:
     @property
     def is_subset(self) -> bool:
         chosen = self.selection
-        is_cut = chosen.get("limit", self.dataset["cases"] + 1) <= self.dataset["cases"]
-        return is_cut or any(chosen.get(name) for name in _NARROWING if name != "limit")
+        is_cut = "limit" in chosen and chosen["limit"] <= self.dataset["cases"]
+        return is_cut or any(chosen.get(name) for name in ("short", "categories", "scenarios"))
 
     @property
     def dataset_label(self) -> str:
-        dataset = self.dataset
+        dataset, selection = self.dataset, self.selection
+        if self.run_id is None:
+            return str(dataset["id"])
+        size = ("subset: " if self.is_subset else "") + count(dataset["cases"], "case")
+        if known := BENCHMARKS.get(dataset.get("benchmark", "")):
+            return f"{known.title}, {size}" if self.is_subset else known.title
         prefix = "callproof " if dataset["source"] == "bundled" else ""
         name = " ".join(filter(None, (prefix + dataset["id"], dataset.get("version"))))
-        if self.run_id is None:
-            return name
-        notes = [("subset: " if self.is_subset else "") + count(dataset["cases"], "case")]
-        notes += _flags({k: v for k, v in self.selection.items() if (k, v) != ("variants", 1)})
+        notes = [size, *_flags({k: v for k, v in selection.items() if (k, v) != ("variants", 1)})]
         notes += ["unpublished"] if dataset["source"] in ("file", "rows") else []
         return f"{name} ({', '.join(notes)})"
 
@@ -75,6 +66,11 @@ class Claim:
             *_flags({k: v for k, v in self.sampling.items() if usual.get(k) != v}),
         ]
         return ", ".join(filter(None, parts))
+
+    @property
+    def label(self) -> str:
+        setup = f" ({self.setup_label})" if self.setup_label else ""
+        return f"{self.model}{setup} on {self.dataset_label}"
 
     def same_setup(self, other: "Claim") -> bool:
         """Whether one replaces the other. A newer server build or callproof is the same set-up."""
@@ -97,6 +93,8 @@ def _flags(settings: Object) -> list[str]:
     def words(name: str, value: object) -> str:
         if value is True or name in ("extra_body", "system_prompt"):
             return flag(name)
+        if name == "adapted" and isinstance(value, list):
+            return f"without {' or '.join(value)}"
         if isinstance(value, list):
             value = " ".join(value) if len(value) <= 5 else f"{value[0]} and {len(value) - 1} more"
         return f"{flag(name)} {value}"
@@ -111,41 +109,35 @@ def claims_of(run: Run) -> list[Claim]:
             f"Run {run.id} reran its failed cases (--retry-failed), which can only raise the "
             "score. Start a new run for a card."
         )
-    records = _answered(run)
+    if missing := next((r for r in run.records() if r["raw"]["status"] == "error"), None):
+        raise InvalidInputError(
+            f"Run {run.id} is incomplete: {missing['name']} has no grade. "
+            f"Finish it first: callproof --resume {run.id}"
+        )
+    config = Scrubber(run).settings["config"]
+    sampling = {name: config[name] for name in SAMPLING} | {"adapted": _adapted(config["adapted"])}
+    server = {"backend": config["backend"]} | {name: run.server.get(name) for name in _SERVER}
     return [
-        claim_of(run.settings, dataset, islice(records, dataset["cases"] * run.trials))
-        for dataset in run.datasets
+        Claim(
+            model=config["model"],
+            dataset=_in_use(dataset),
+            metrics=metrics,
+            run_id=run.id,
+            date=run.settings["started"][:10],
+            callproof_version=run.settings["callproof_version"],
+            selection=_selection(config, dataset),
+            sampling=_in_use(sampling),
+            server=_in_use(server),
+            weights_sha256=config["weights_sha256"],
+        )
+        for dataset, metrics in zip(run.datasets, metrics_of(run), strict=True)
     ]
 
 
-def _answered(run: Run) -> Iterator[Object]:
-    for record in run.records():
-        if record["raw"]["status"] == "error":
-            raise InvalidInputError(
-                f"Run {run.id} is incomplete: {record['name']} has no grade. "
-                f"Finish it first: callproof --resume {run.id}"
-            )
-        yield record
-
-
-def claim_of(settings: Object, dataset: Object, records: Iterable[Object]) -> Claim:
-    """`settings` is a run's `run.json`, and `records` are those of this one of its datasets."""
-    config = settings["config"]
-    sampling = {name: config[name] for name in SAMPLING}
-    sampling["extra_body"] = public_settings(config["extra_body"])
-    server = {name: settings["server"].get(name) for name in _SERVER}
-    return Claim(
-        model=config["model"],
-        dataset=_in_use(dataset),
-        metrics=_pass_rates(records),
-        run_id=settings["run_id"],
-        date=settings["started"][:10],
-        callproof_version=settings["callproof_version"],
-        selection=_in_use({name: config[name] for name in SELECTION}),
-        sampling=_in_use(sampling | {"adapted": _adapted(config["adapted"])}),
-        server=_in_use({"backend": config["backend"]} | server),
-        weights_sha256=config["weights_sha256"],
-    )
+def _selection(config: Object, dataset: Object) -> Object:
+    if name := dataset.get("benchmark"):
+        return {"limit": dataset["cases"]} if dataset["cases"] < _WHOLE[name] else {}
+    return _in_use({name: config[name] for name in SELECTION})
 
 
 def _adapted(adapted: Object) -> list[str]:
@@ -155,21 +147,3 @@ def _adapted(adapted: Object) -> list[str]:
 
 def _in_use(settings: Object) -> Object:
     return {k: v for k, v in settings.items() if v is not False and v not in (None, "", [], {})}
-
-
-def _pass_rates(records: Iterable[Object]) -> tuple[Metric, ...]:
-    tally = Tally(records)
-    return tuple(
-        Metric(
-            kind,
-            f"Tool-call pass rate, {side}",
-            tally.passes(side) / tally.rows,
-            {
-                "passed": tally.passes(side),
-                "total": tally.rows,
-                "interval": tally.pass_interval(side),
-                "score": tally.score(side),
-            },
-        )
-        for side, kind in zip(SIDES, (RAW, SHIM), strict=True)
-    )

@@ -1,22 +1,22 @@
 """Claims merged into a model card."""
 
-import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
-from string import Template
 from typing import Any
 
 import yaml
 
 from callproof._json import Object
-from callproof._paths import bundled
 from callproof._publish import yaml_edit
 from callproof._publish.card_file import CardFile, card_path, parse_card, read_card
 from callproof._publish.claims import Claim, claims_of
+from callproof._publish.dataset_card import render
+from callproof._publish.eval_results import eval_results
 from callproof._publish.model_index import INDEX, Placed, placed_claims, result_of
+from callproof._publish.results_table import with_table
 from callproof._publish.yaml_edit import Place
 from callproof._results.store import Run
-from callproof._text import markdown, read_text, replacing
+from callproof._text import replacing
 from callproof.errors import InvalidInputError
 
 
@@ -24,19 +24,31 @@ from callproof.errors import InvalidInputError
 class Written:
     path: Path
     claims: list[Claim]
-    changed: bool
+    changed: list[Path]
     warnings: list[str]
 
 
-def write_card(run: Run, readme: Path) -> Written:
+def write_card(
+    run: Run, readme: Path, *, table: bool = False, claims: list[Claim] | None = None
+) -> Written:
     """Merge a run's results into a local card, which is created if it is missing."""
-    claims, path = claims_of(run), card_path(readme)
-    before = read_card(path) if path.exists() else None
-    card = merged(before or new_card(claims[0].model, str(path)), claims)
-    if changed := card != before:
-        with replacing(path) as file:
-            file.buffer.write(card.encoded())
+    claims, path = claims or claims_of(run), card_path(readme)
+    card = merged(local_card(path, claims[0].model), claims, table=table)
+    wanted = {path: card.encoded()}
+    wanted |= {path.parent / name: text for name, text in eval_results(claims_in(card)).items()}
+    changed = [file for file in wanted if not file.exists() or file.read_bytes() != wanted[file]]
+    for file in changed:
+        with replacing(file) as draft:
+            draft.buffer.write(wanted[file])
     return Written(path, claims, changed, claim_warnings(claims) + card.warnings())
+
+
+def local_card(path: Path, model: str) -> CardFile:
+    return read_card(path) if path.exists() else new_card(model, str(path))
+
+
+def claims_in(card: CardFile) -> list[Claim]:
+    return [placed.claim for placed in placed_claims(card.data(), card.origin, [])]
 
 
 def claim_warnings(claims: list[Claim]) -> list[str]:
@@ -49,12 +61,16 @@ def claim_warnings(claims: list[Claim]) -> list[str]:
 
 
 def new_card(model: str, origin: str) -> CardFile:
-    template = Template(read_text(bundled("cards") / "model.md"))
-    return parse_card(template.substitute(model=markdown(model)).encode(), origin)
+    return parse_card(render("model.md", model=model).encode(), origin)
 
 
-def merged(card: CardFile, claims: list[Claim], name: str | None = None) -> CardFile:
-    """`card` with each claim in place of an earlier one for the same set-up."""
+def merged(
+    card: CardFile, claims: list[Claim], name: str | None = None, *, table: bool = False
+) -> CardFile:
+    """`card` with each claim in place of an earlier one for the same set-up.
+
+    `table` adds a results table to the body. One that is there is always kept up to date.
+    """
     editor = _Editor(card)
     try:
         for claim in claims:
@@ -67,7 +83,8 @@ def merged(card: CardFile, claims: list[Claim], name: str | None = None) -> Card
             f"{card.origin}: its {INDEX} uses YAML that cannot be edited safely, such as aliases. "
             "Nothing was changed. `callproof card RUN` prints the result to paste in."
         )
-    return replace(card, metadata=editor.document.text)
+    card = replace(card, metadata=editor.document.text)
+    return with_table(card, claims_in(card), add=table)
 
 
 def _sorted(value: Any) -> Any:
@@ -80,7 +97,7 @@ def _unshared(value: Any) -> Any:
     """A copy in which aliases are apart, so that an edit that leaks through one is noticed."""
     if isinstance(value, dict):
         return {key: _unshared(item) for key, item in value.items()}
-    return [_unshared(item) for item in value] if isinstance(value, list) else copy.copy(value)
+    return [_unshared(item) for item in value] if isinstance(value, list) else value
 
 
 class _Editor:
@@ -92,7 +109,8 @@ class _Editor:
         self._origin = card.origin
 
     def merge(self, claim: Claim, name: str) -> None:
-        earlier = [p for p in placed_claims(self.data, self._origin) if p.claim.same_setup(claim)]
+        ours = placed_claims(self.data, self._origin, [])
+        earlier = [placed for placed in ours if placed.claim.same_setup(claim)]
         for placed in earlier:
             if placed.claim.run_id == claim.run_id and not claim.transcripts:
                 claim = replace(claim, transcripts=placed.claim.transcripts)

@@ -8,7 +8,9 @@ from typing import Any
 import jsonschema_rs
 
 from callproof._json import Object, brief, dumps, loads
-from callproof._publish.claims import Claim, Metric
+from callproof._publish.claims import Claim
+from callproof._publish.measures import Metric
+from callproof._suites.catalog import BENCHMARKS
 from callproof.errors import InvalidInputError
 
 FORMAT = "1"
@@ -98,11 +100,13 @@ def result_of(claim: Claim) -> Object:
     ]
     metrics[0]["args"] |= {_FORMAT: FORMAT} | record
     pin = _pin(claim.dataset)
-    result = {
+    result: Object = {
         "task": {"type": "text-generation", "name": "Text Generation"},
         "dataset": {"type": pin["type"], "name": claim.dataset_label} | pin,
         "metrics": metrics,
     }
+    if known := BENCHMARKS.get(claim.dataset.get("benchmark", "")):
+        result["dataset"]["args"] = {"num_few_shot": known.shots}
     if claim.transcripts:
         link = hub_url(claim.transcripts["repo"], claim.transcripts["revision"])
         result["source"] = {"name": "callproof transcripts", "url": link}
@@ -145,8 +149,8 @@ def run_of(metric: Object) -> str | None:
     return str(args[_RUN]) if isinstance(args, dict) and _RUN in args else None
 
 
-def placed_claims(data: Object, origin: str) -> Iterator[Placed]:
-    """The results that callproof wrote."""
+def placed_claims(data: Object, origin: str, faults: list[str]) -> Iterator[Placed]:
+    """The results that callproof wrote. Each one that cannot be read adds to `faults`."""
     for model, position, result in results_in(data, origin):
         by_run: dict[str, list[int]] = {}
         for number, metric in enumerate(result.get("metrics") or ()):
@@ -155,7 +159,10 @@ def placed_claims(data: Object, origin: str) -> Iterator[Placed]:
         for run_id, numbers in by_run.items():
             metrics = [result["metrics"][number] for number in numbers]
             place = f"{origin}: {INDEX}[{model}].results[{position}]"
-            yield Placed(_claim(run_id, result, metrics, place), model, position, numbers)
+            try:
+                yield Placed(_claim(run_id, result, metrics, place), model, position, numbers)
+            except InvalidInputError as error:
+                faults.append(f"{error}.")
 
 
 def _claim(run_id: str, result: Object, metrics: list[Object], place: str) -> Claim:
@@ -171,15 +178,22 @@ def _claim(run_id: str, result: Object, metrics: list[Object], place: str) -> Cl
     record |= {name: _decoded(args, name, place) for name in _OBJECTS if name in args}
     _validate(record, place)
     dataset, shown = record["dataset"], result.get("dataset")
-    if dataset["source"] == "hub" and not (re.match(REPO, dataset["id"]) and "revision" in dataset):
+    if dataset["source"] == "hub" and not (
+        re.fullmatch(REPO, dataset["id"]) and "revision" in dataset
+    ):
         raise InvalidInputError(f"{place}: {brief(dataset['id'])} is not a Hub repo at a commit")
+    if dataset.get("benchmark") and dataset["benchmark"] not in BENCHMARKS:
+        raise InvalidInputError(f"{place}: no benchmark {brief(dataset['benchmark'])}; upgrade")
     for name in ("type", "config", "split", "revision"):
         said = shown.get(name) if isinstance(shown, dict) else None
         if said != (recorded := _pin(dataset).get(name)):
             raise InvalidInputError(
                 f"{place}: dataset.{name} is {brief(said)}, but the run was on {brief(recorded)}"
             )
-    return Claim(run_id=run_id, metrics=tuple(_metric(m, place) for m in metrics), **record)
+    claim = Claim(run_id=run_id, metrics=tuple(_metric(m, place) for m in metrics), **record)
+    if claim.is_subset and "subset" not in str(result["dataset"].get("name")).lower():
+        raise InvalidInputError(f"{place}: the run was on a subset, and dataset.name hides that")
+    return claim
 
 
 def _decoded(args: Object, name: str, place: str) -> Any:

@@ -1,9 +1,16 @@
 """Keeps addresses and local paths out of what is published."""
 
 import re
+import socket
+from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
+from callproof._cases.case import Case
 from callproof._connect.secrets import REDACTED
+from callproof._json import Object, dumps_line
+from callproof._results.store import Run
+from callproof._run.options import SAMPLING, SELECTION
 
 _PLACE = re.compile(
     r"[a-z][a-z0-9+.-]{0,20}://[^\s\"'<>]+"  # a URL
@@ -15,15 +22,29 @@ _PLACE = re.compile(
     re.IGNORECASE,
 )
 _PRIVATE_NAME = re.compile(r"header|host|url|api_base|endpoint|(?:^|_)(?:path|dir|user)$", re.I)
+_PRIVATE_ADDRESS = re.compile(
+    r"\b(?:(?:10|127)\.\d+|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01]))\.\d+\.\d+(?::\d+)?\b"
+    r"|\blocalhost:\d+|\b[\w.-]{1,250}\.(?:local|internal|lan|corp)\b(?::\d+)?",
+    re.IGNORECASE,
+)
+# Allow-lists: what a later version adds to a run stays private until it is named here.
+_SETTINGS = ("format", "run_id", "started", "callproof_version", "retried_failed", "datasets")
+_CONFIG = ("model", "backend", "weights_sha256", "adapted", "weight_by_difficulty")
+_EXCHANGE = ("branch", "status", "ms", "ttft_ms", "retries")
+_REPLY = ("choices", "usage")
 
 
 def without_places(value: Any) -> Any:
     """JSON with whatever looks like a URL, an address or a path blanked out."""
+    return _blanked(value, _PLACE)
+
+
+def _blanked(value: Any, pattern: re.Pattern[str]) -> Any:
     if isinstance(value, dict):
-        return {name: without_places(item) for name, item in value.items()}
+        return {name: _blanked(item, pattern) for name, item in value.items()}
     if isinstance(value, list):
-        return [without_places(item) for item in value]
-    return _PLACE.sub(REDACTED, value) if isinstance(value, str) else value
+        return [_blanked(item, pattern) for item in value]
+    return pattern.sub(REDACTED, value) if isinstance(value, str) else value
 
 
 def public_settings(value: Any) -> Any:
@@ -34,3 +55,50 @@ def public_settings(value: Any) -> Any:
         name: REDACTED if item and _PRIVATE_NAME.search(name) else public_settings(item)
         for name, item in value.items()
     }
+
+
+class Scrubber:
+    """The public form of a run: its `settings`, and each `record`."""
+
+    def __init__(self, run: Run) -> None:
+        config, url = run.config, urlsplit(run.config.get("base_url") or "")
+        in_prompt = _PRIVATE_ADDRESS.findall(config["system_prompt"] or "")
+        hosts = {url.hostname or "", socket.gethostname()}
+        # A host named like a word ("ollama", "ubuntu") is also something that a model may say.
+        distinct = {host for host in hosts if len(host) > 5 and not host.isalpha()}
+        folders = {str(Path.home()), str(run.folder.resolve().parent)}
+        self._hosts = _any_of(hosts)
+        self._private = {url.netloc if url.port else "", *distinct, *in_prompt, *folders} - {"/"}
+        self._pattern = _any_of(self._private)
+        self._extra_fields = list(config["extra_body"])
+        public = {name: config[name] for name in _CONFIG + SAMPLING + SELECTION}
+        public["extra_body"] = public_settings(config["extra_body"])
+        for name in ("extra_body", "system_prompt", "backend"):
+            public[name] = _blanked(public[name], self._pattern)
+        self.settings: Object = {name: run.settings[name] for name in _SETTINGS} | {
+            "config": public,
+            "server": run.server,
+            "warnings": [],
+        }
+
+    def record(self, record: Object, case: Case) -> Object:
+        """What the case itself says is no secret."""
+        secret = {text for text in self._private if dumps_line(text)[1:-1] not in case.scored_json}
+        pattern = self._pattern if secret == self._private else _any_of(secret)
+        return {"exchanges": [self._exchange(stored, pattern) for stored in record["exchanges"]]}
+
+    def _exchange(self, stored: Object, pattern: re.Pattern[str]) -> Object:
+        request, response = stored["request"], stored["response"]
+        extra = {name: request[name] for name in self._extra_fields if name in request}
+        request = _blanked(request | public_settings(extra), pattern) | {"model": request["model"]}
+        if stored["status"] == 200 and not response.get("error"):
+            response = {name: response[name] for name in _REPLY if name in response}
+        else:
+            response = _blanked(without_places(response), self._hosts)
+        kept = {name: stored[name] for name in _EXCHANGE if name in stored}
+        return kept | {"request": request, "response": _blanked(response, pattern)}
+
+
+def _any_of(texts: set[str]) -> re.Pattern[str]:
+    longest_first = sorted(filter(None, texts), key=len, reverse=True)
+    return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, longest_first)) or '(?!)'})(?!\w)")
