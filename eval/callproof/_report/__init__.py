@@ -1,0 +1,1 @@
+"""Results for people: comparisons in words, pages, charts and exports."""

@@ -1,0 +1,182 @@
+"""A comparison in words and tables, for the terminal, Markdown and HTML alike."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from callproof._json import Object
+from callproof._results import figures
+from callproof._results.causes import label_of
+from callproof._results.settings import show_setting
+from callproof._results.summary import Block, Items, Table, Text
+from callproof._text import count
+
+MAX_LISTED = 25
+_FEWEST_FAMILIES = 6  # fewer cannot reach p < 0.05
+_RANKING_NOTE = (
+    "A run's rank is one more than the number of runs shown to be better "
+    "(paired tests, with Holm's correction). = marks a shared rank."
+)
+
+
+def comparison_blocks(result: Object) -> Iterator[Block]:
+    """The verdict comes last, to stay on a terminal's screen."""
+    yield from detail_blocks(result)
+    yield standings(result)
+    headline, *details = verdict(result)
+    yield Text(headline, "title")
+    yield from map(Text, details)
+
+
+def detail_blocks(result: Object) -> Iterator[Block]:
+    if result["settings"]:
+        yield settings_table(result["settings"], [run["label"] for run in result["runs"]])
+    if "ranking" in result:
+        return
+    for title, sign in (("Regressions", -1), ("Improvements", 1)):
+        if changes := [change for change in result["changes"] if change["points"] * sign > 0]:
+            yield Items(title, listed(map(_change, changes), len(changes)))
+    if moved := category_changes(result):
+        yield moved
+
+
+def listed(lines: Iterable[str], total: int) -> list[str]:
+    more = [f"… and {total - MAX_LISTED:,} more, which --json lists."]
+    return list(islice(lines, MAX_LISTED)) + (more if total > MAX_LISTED else [])
+
+
+def settings_table(settings: Object, labels: list[str]) -> Table:
+    rows = [(name, *(show_setting(name, v) for v in values)) for name, values in settings.items()]
+    return Table(("Settings that differ", *labels), rows)
+
+
+def category_changes(result: Object) -> Table | None:
+    rows: list[tuple[str, ...]] = [
+        (
+            figures.category_name(row),
+            *(f"{row[name]:,}" for name in ("cases", "regressions", "improvements")),
+            signed(row["difference"]),
+        )
+        for row in result["categories"]
+        if row["regressions"] or row["improvements"]
+    ]
+    header = ("Categories that changed", "Cases", "Worse", "Better", "Difference")
+    return Table(header, rows) if rows else None
+
+
+def _change(change: Object) -> str:
+    lead = f"{change['scenario_id']}: {change['before']} → {change['after']}"
+    cause = label_of(change["cause"])
+    if change["points"] > 0:
+        return f"{lead} (was: {cause})"
+    return f"{lead}, {cause}. {change['summary']}"
+
+
+def standings(result: Object) -> Table:
+    runs = result["runs"]
+
+    def cells(run: Object) -> tuple[str, str]:
+        note = f", {run['unanswered']:,} unanswered" if run["unanswered"] else ""
+        return run["label"], figures.score(run["score"], run["interval"]) + note
+
+    header = ("Model", f"{result['side'].title()} score (95% interval)")
+    if "ranking" not in result:
+        return Table((*header, "Run"), [(*cells(run), run["run_id"]) for run in runs])
+    ranks = shown_ranks([row["rank"] for row in result["ranking"]])
+    rows: list[tuple[str, ...]] = [
+        (rank, *cells(runs[row["run"]]), ", ".join(runs[at]["label"] for at in row["tied_with"]))
+        for rank, row in zip(ranks, result["ranking"], strict=True)
+    ]
+    return Table(("Rank", *header, "Cannot be told from"), rows)
+
+
+def shown_ranks(ranks: list[int | None]) -> list[str]:
+    uses = Counter(ranks)
+    return ["-" if rank is None else f"{rank}{'=' * (uses[rank] > 1)}" for rank in ranks]
+
+
+def signed(points: float) -> str:
+    digits = 2 if 0 < abs(points) < 0.1 else 1
+    return f"{points:+.{digits}f}" if points else "0"
+
+
+def _p(value: float) -> str:
+    return f"p = {value:.4f}" if 0.045 < value < 0.055 else f"p = {value:.3g}"
+
+
+def verdict(result: Object) -> list[str]:
+    """One sentence that answers the question, then the grounds for it."""
+    if "ranking" in result:
+        return [_ranking_headline(result), _RANKING_NOTE]
+    first, second = (run["label"] for run in result["runs"])
+    headline = {
+        "better": f"{second} is better than {first}.",
+        "worse": f"{second} is worse than {first}.",
+        "undecided": f"These cases cannot tell {second} from {first}.",
+        "incomplete": "No verdict: a run is incomplete.",
+    }[result["verdict"]]
+    worse, better = len(result["regressions"]), len(result["improvements"])
+    lines = [
+        headline,
+        f"{_figures(result)} Of {count(result['cases'], 'case')}, "
+        f"{worse:,} got worse and {better:,} got better.",
+    ]
+    if result["verdict"] == "undecided":
+        lines.append(_needed(result))
+    if unsafe := result["safety_regressions"]:
+        lines.append(f"Safety cases that got worse: {', '.join(listed(unsafe, len(unsafe)))}")
+    if len(benchmarks := result.get("benchmarks", {})) > 1:
+        lines += [_figures(test, f"{name} alone") for name, test in benchmarks.items()]
+    if (other := result["other_side"])["difference"] != result["difference"]:
+        lines.append(_figures(other))
+        if result["verdict"] == "worse" and other["side"] == "shim" and other["difference"] >= 0:
+            lines[-1] += " The drop is in calls that the server left as markup in the text."
+    return lines
+
+
+def _figures(test: Object, subject: str = "") -> str:
+    low, high = map(signed, test["interval"])
+    subject = subject or f"{test['side'].title()} score"
+    lead = f"{subject}, second minus first: {signed(test['difference'])} points"
+    if test["verdict"] == "incomplete":
+        return f"{lead} with unanswered cases as 0 (interval {low} to {high}, however they end)."
+    return f"{lead} (95% interval {low} to {high}), {_p(test['p_value'])}."
+
+
+def _needed(result: Object) -> str:
+    about = int(float(f"{result['cases_needed']:.2g}"))
+    about = about if about > result["cases"] else result["cases_needed"]
+    text = (
+        f"That does not show them equal. About {about:,} cases like these would show a true "
+        f"difference of {result['needed_for']:.3g} points four times in five."
+    )
+    if result["families"] < _FEWEST_FAMILIES:
+        text += f" With fewer than {_FEWEST_FAMILIES} families, no difference can be shown."
+    return text
+
+
+def _ranking_headline(result: Object) -> str:
+    ranked = [row for row in result["ranking"] if row["rank"]]
+    leaders = [result["runs"][row["run"]]["label"] for row in ranked if row["rank"] == 1]
+    if not result["complete"]:
+        return "No verdict: a run is incomplete, and is left unranked."
+    if len(leaders) == len(ranked):
+        return f"These {count(result['cases'], 'case')} cannot tell the runs apart."
+    if len(leaders) == 1 and not ranked[0]["tied_with"]:
+        return f"{leaders[0]} is better than every other run."
+    return f"No run is shown to be better than {' or '.join(leaders)}."
+
+
+def regression_in(result: Object) -> str | None:
+    """Why `--fail-on-regression` fails. The first run is the one to hold the others to."""
+    labels = [run["label"] for run in result["runs"]]
+    if not result["complete"]:
+        return "a run is incomplete, so a regression cannot be ruled out"
+    if "ranking" in result:
+        worse = next(row["beats"] for row in result["ranking"] if row["run"] == 0)
+    else:
+        worse = [1] if result["verdict"] == "worse" else []
+    if not worse:
+        return None
+    names = " and ".join(labels[at] for at in worse)
+    return f"{names} {'is' if len(worse) == 1 else 'are'} worse than {labels[0]}"
