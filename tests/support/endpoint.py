@@ -102,9 +102,9 @@ class FakeEndpoint(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 256
 
-    def __init__(self, answer, routes=None, prefix="/v1"):
+    def __init__(self, answer, routes=None, prefix="/v1", answers_warm_up=True):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.answer, self.prefix = answer, prefix
+        self.answer, self.prefix, self.answers_warm_up = answer, prefix, answers_warm_up
         self.routes = {f"{prefix}/models": {"data": [{"id": "fake"}]}} | (routes or {})
         self.requests, self.seen = [], []  # chat bodies; (path, headers) of every request
         self.is_dead = False
@@ -141,7 +141,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.route() != f"{self.server.prefix}/chat/completions":
             return self.send(Raw({"error": "no such route"}, 404))
-        if request["messages"][-1]["content"] == WARM_UP:
+        if request["messages"][-1]["content"] == WARM_UP and self.server.answers_warm_up:
             reply = "Hello."
         else:
             self.server.requests.append(request)

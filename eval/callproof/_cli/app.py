@@ -26,7 +26,7 @@ COMMANDS = {
     "shim": "shim:shim",
     "check-judge": "judge:check_judge",
 }
-_LIST_FLAGS = ("--categories", "--scenarios")
+_LIST_FLAGS = ("--categories", "--scenarios", "--perf-prompts", "--perf-concurrency")
 _INTERRUPTED = 130
 
 

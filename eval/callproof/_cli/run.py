@@ -25,6 +25,7 @@ def _switch(name: str, text: str) -> Any:
 Text = str | None
 Texts = list[str] | None
 Whole = int | None
+Wholes = list[int] | None
 Real = float | None
 BaseUrl = Annotated[Texts, _value("URL", "The endpoint, with or without /v1. Repeat for replicas.")]
 Model = Annotated[Text, _value("NAME", "The model to ask for. Default: the one served.")]
@@ -75,9 +76,19 @@ def run(
     ] = False,
     extra_body: Annotated[Text, _value("JSON", "More request fields; null removes one.")] = None,
     system_prompt: Annotated[Text, _value("TEXT", "Goes before each case's own.")] = None,
+    context_pressure: Annotated[
+        Real, _value("F", "Fill this share of the context before each case.")
+    ] = None,
+    context_size: Annotated[Whole, _value("N", "For that, if the server won't tell.")] = None,
+    perf: Annotated[bool, _switch("--perf", "Also measure throughput.")] = False,
+    perf_prompts: Annotated[Wholes, _value("N ...", "Prompt tokens. Default: 256 1024.")] = None,
+    perf_concurrency: Annotated[Wholes, _value("N ...", "Default: 1 4.")] = None,
+    perf_tokens: Annotated[Whole, _value("N", "Tokens to generate. Default: 64.")] = None,
+    perf_rounds: Annotated[Whole, _value("N", "Repeats of each point. Default: 3.")] = None,
     timeout: Timeout = None,
     retries: Annotated[Whole, _value("N", "Further tries after a fault. Default: 3.")] = None,
     concurrency: Concurrency = None,
+    ray: Annotated[Text, _value("ADDRESS", "Spread the run over this Ray cluster.")] = None,
     no_warmup: Annotated[bool, _switch("--no-warmup", "Skip the first, untimed request.")] = False,
     resume: Annotated[Text, _value("RUN_ID", "Keep every graded case and run the rest.")] = None,
     retry_failed: Annotated[

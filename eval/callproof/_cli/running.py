@@ -45,6 +45,8 @@ class Reporter(Listener):
                 output.tell(f"Found a server at {details['base_url']} ({details['backend']}).")
             case "model_auto_selected":
                 output.tell(f"Model: {details['model']}")
+            case "perf_started":
+                output.tell("Measuring throughput.")
             case "run_started":
                 output.tell(f"Run {details['run_id']}")
                 self._start_bar(details["total"], details["total"] - details["pending"])

@@ -72,6 +72,7 @@ def headline(run: Run) -> Object:
         **({"judged": judged_figures(judge, run.records())} if judge else {}),
         **trials,
         **({"benchmarks": accuracy} if (accuracy := benchmark_results(run)) else {}),
+        **({"perf": run.settings["perf"]} if "perf" in run.settings else {}),
         "causes": tally.causes(run.server["backend"]),
         "leaked_dialects": dict(tally.dialects.most_common()),
         "warnings": run.settings["warnings"],

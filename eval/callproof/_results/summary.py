@@ -9,6 +9,7 @@ from callproof._results import figures
 from callproof._results.benchmarks import benchmark_tables
 from callproof._results.causes import label_of
 from callproof._results.judged import figure_rows, judge_label, overuse_lines
+from callproof._results.perf import perf_table
 from callproof._results.store import Run
 from callproof._text import count, markdown
 
@@ -46,6 +47,11 @@ def summary_blocks(run: Run, head: Object) -> Iterator[Block]:
     else:
         yield from _tool_call_blocks(run, head)
     yield from verdict_blocks(head)
+    if filler := run.config.get("filler"):
+        share = filler["tokens"] / filler["context_size"]
+        yield Text(f"Filler took {filler['tokens']:,} tokens, {share:.0%} of the context.")
+    if "perf" in head and (speeds := Table(*perf_table(head["perf"]))).rows:
+        yield speeds
     if fixes := [f"{cause['label']}: {cause['fix']}" for cause in head["causes"] if cause["fix"]]:
         yield Items("Likely fixes", fixes)
 

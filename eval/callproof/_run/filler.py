@@ -5,9 +5,11 @@ Stored runs are replayed from the seed and the count, so the text must never cha
 
 import random
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 
+from callproof._cases.case import Case
 from callproof._json import Object
 
 _PARTS = (
@@ -45,11 +47,11 @@ def small_talk(seed: int, sentences: int) -> tuple[Object, ...]:
     return tuple(messages)
 
 
-def behind_filler(request: Object, filler: Object | None) -> Object:
-    """The request with a run's filler after its system prompt."""
+def behind_filler(case: Case, filler: Object | None) -> Case:
+    """The case as a run with this `config.filler` plays it: after the small talk."""
     if not filler:
-        return request
-    messages = request["messages"]
-    start = next(at for at, message in enumerate(messages) if message["role"] != "system")
+        return case
+    history = case.messages or []
+    system = list(takewhile(lambda message: message["role"] == "system", history))
     talk = small_talk(filler["seed"], filler["sentences"])
-    return request | {"messages": [*messages[:start], *talk, *messages[start:]]}
+    return replace(case, messages=[*system, *talk, *history[len(system) :]])

@@ -48,10 +48,19 @@ class Options:
     fast: bool = False
     extra_body: Object = field(default_factory=dict, repr=False)
     system_prompt: str | None = None
+    context_pressure: float | None = None
+    context_size: int | None = None
+
+    perf: bool = False
+    perf_prompts: tuple[int, ...] = (256, 1024)
+    perf_concurrency: tuple[int, ...] = (1, 4)
+    perf_tokens: int = 64
+    perf_rounds: int = 3
 
     timeout: float = 60.0
     retries: int = 3
     concurrency: int | None = None
+    ray: str | None = None
     no_warmup: bool = False
     resume: str | None = None
     retry_failed: bool = False
@@ -90,13 +99,24 @@ SAMPLING = (
     "fast",
     "extra_body",
     "system_prompt",
+    "context_pressure",
+    "context_size",
 )
+PERF = ("perf", "perf_prompts", "perf_concurrency", "perf_tokens", "perf_rounds")
 # These may differ when a run is resumed.
 OPERATION = ("timeout", "retries", "concurrency", "weight_by_difficulty")
 
 _LEAST = {"limit": 1, "trials": 1, "max_tokens": 1, "concurrency": 1, "retries": 0}
 _LEAST["judge_max_tokens"] = 1
-_MOST = {"trials": 1000, "concurrency": 4096, "retries": 100, "min_score": 100}
+_LEAST |= dict.fromkeys((*PERF[1:], "context_size"), 1)
+_MOST: dict[str, float] = {"context_pressure": 0.95, "context_size": 10**7, "perf_prompts": 10**7}
+_MOST |= {
+    "perf_concurrency": 4096,
+    "trials": 1000,
+    "concurrency": 4096,
+    "retries": 100,
+    "min_score": 100,
+}
 _ALIASES = {"headers": "header", "timeout_seconds": "timeout"}
 _RESERVED_FIELDS = ("model", "messages", "tools", "stream", "n")
 
@@ -119,6 +139,11 @@ def parse_options(keywords: Mapping[str, Any]) -> Options:
     options = Options(**values, given=frozenset(values))
     if options.retry_failed and not options.resume:
         raise InvalidInputError("--retry-failed needs --resume.")
+    for name in ("ray", "context_pressure"):
+        if options.mcp and getattr(options, name):
+            raise InvalidInputError(f"{flag(name)} does not combine with --mcp.")
+    for name in options.given.intersection(PERF[1:]) if not options.perf else ():
+        raise InvalidInputError(f"{flag(name)} needs --perf.")
     return options
 
 
@@ -128,6 +153,9 @@ def _checked(name: str, value: Any, default: Any) -> Any:
         return _variants(value)
     if name == "extra_body":
         return _extra_body(value)
+    if isinstance(default, tuple):
+        numbers = value if isinstance(value, list | tuple) else [value]
+        return tuple(_number(name, number, whole=True) for number in numbers)
     if isinstance(default, list):
         return _words(name, value)
     if isinstance(default, bool):

@@ -5,7 +5,6 @@ import secrets
 import statistics
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 from callproof._connect.endpoint import Endpoint
 from callproof._connect.exchange import Exchange
@@ -13,18 +12,11 @@ from callproof._connect.failures import Failure
 from callproof._connect.server import ServerInfo
 from callproof._json import Object
 from callproof._run.filler import prose
+from callproof._run.options import Options
 
 _SAMPLE_SENTENCES = 12
 _USUAL_TOKENS_PER_SENTENCE = 16.0  # only sizes prompts; no figure rests on it
 _CAN_IGNORE_EOS = ("llamacpp", "vllm", "sglang")
-
-
-@dataclass(frozen=True)
-class Sweep:
-    prompt_tokens: list[int]
-    concurrency: list[int]
-    output_tokens: int
-    rounds: int
 
 
 class _Prober:
@@ -56,22 +48,22 @@ class _Prober:
 
 
 async def measure(
-    endpoint: Endpoint, server: ServerInfo, sweep: Sweep, warn: Callable[[str], None]
+    endpoint: Endpoint, server: ServerInfo, options: Options, warn: Callable[[str], None]
 ) -> Object:
     """A point that cannot be measured carries an `error`, and no figures."""
     prober, points = _Prober(endpoint, server), list[Object]()
-    result = {"output_tokens": sweep.output_tokens, "rounds": sweep.rounds, "points": points}
+    result = {"output_tokens": options.perf_tokens, "rounds": options.perf_rounds, "points": points}
     try:
         sentences_for = await prober.sizer()
     except Failure as failure:
         warn(f"--perf measured nothing. {failure}")
         return result
-    for length in sweep.prompt_tokens:
-        for level in sweep.concurrency:
-            if length + sweep.output_tokens > (server.context_size or float("inf")):
+    for length in options.perf_prompts:
+        for level in options.perf_concurrency:
+            if length + options.perf_tokens > (server.context_size or float("inf")):
                 figures = {"error": f"It does not fit the context of {server.context_size:,}."}
             else:
-                figures = await _point(prober, sentences_for(length), level, sweep)
+                figures = await _point(prober, sentences_for(length), level, options)
             points.append({"target_prompt_tokens": length, "concurrency": level} | figures)
             if "error" in figures:
                 warn(f"--perf skips {length:,} tokens at concurrency {level}. {figures['error']}")
@@ -80,11 +72,11 @@ async def measure(
     return result
 
 
-async def _point(prober: _Prober, sentences: int, level: int, sweep: Sweep) -> Object:
+async def _point(prober: _Prober, sentences: int, level: int, options: Options) -> Object:
     exchanges: list[Exchange] = []
     started = time.perf_counter()
-    for _ in range(sweep.rounds):
-        asked = (prober.ask(sentences, sweep.output_tokens) for _ in range(level))
+    for _ in range(options.perf_rounds):
+        asked = (prober.ask(sentences, options.perf_tokens) for _ in range(level))
         for answer in await asyncio.gather(*asked, return_exceptions=True):
             if isinstance(answer, Failure):
                 return {"error": answer.message}

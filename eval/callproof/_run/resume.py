@@ -11,7 +11,7 @@ from callproof._data.suite import Suite
 from callproof._json import Object, brief, dumps
 from callproof._results.store import CASES, Run
 from callproof._run.benchmarks import check_same_benchmarks
-from callproof._run.options import OPERATION, SAMPLING, SELECTION, Options, flag
+from callproof._run.options import OPERATION, PERF, SAMPLING, SELECTION, Options, flag
 from callproof._run.suites import chosen_suites
 from callproof._run.target import Target
 from callproof.errors import InvalidInputError
@@ -29,6 +29,7 @@ def resumed_options(run: Run, options: Options, given: Suite | None) -> Options:
         value = getattr(options, name)
         _same(run, flag(name), run.config[name], storable(value) if name == "extra_body" else value)
     kept = {n: run.config[n] for n in SELECTION + SAMPLING + OPERATION if n not in options.given}
+    kept |= {n: run.config[n] for n in PERF if n in run.config and n not in options.given}
     if REDACTED in dumps(kept.get("extra_body")):
         raise InvalidInputError(
             "The run's --extra-body held a key, which is not stored. Repeat it."

@@ -3,7 +3,15 @@
 import hashlib
 import tempfile
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    aclosing,
+    asynccontextmanager,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +19,7 @@ from typing import Any
 from callproof import __version__, errors
 from callproof._connect.endpoint import Endpoint, RequestShape
 from callproof._connect.failures import Failure
-from callproof._connect.server import model_label, quantization_in
+from callproof._connect.server import ServerInfo, model_label, quantization_in
 from callproof._data.suite import Suite
 from callproof._json import Object
 from callproof._paths import runs_folder
@@ -19,10 +27,14 @@ from callproof._results.envelope import headline, write_envelope
 from callproof._results.store import ENVELOPE, SUMMARY, Draft, Run, open_run
 from callproof._results.summary import as_markdown, summary_blocks
 from callproof._run.events import Listener
-from callproof._run.options import ACCURACY, OPERATION, SAMPLING, SELECTION, Options
+from callproof._run.fleet import on_cluster
+from callproof._run.options import ACCURACY, OPERATION, PERF, SAMPLING, SELECTION, Options
+from callproof._run.perf import measure
+from callproof._run.pressure import fit_filler
 from callproof._run.resume import check_same_deployment, resumed_options, storable
 from callproof._run.suites import chosen_suites
 from callproof._run.target import (
+    WARM_UP,
     Target,
     default_max_tokens,
     endpoint_error,
@@ -30,10 +42,9 @@ from callproof._run.target import (
     request_fields,
 )
 from callproof._run.tasks import Tasks
-from callproof._run.workers import Job, finished_slots, is_hopeless, pending_jobs, work
+from callproof._run.workers import Job, Play, finished_slots, is_hopeless, pending_jobs, work
 from callproof._text import count, replacing, write_text
 
-_WARM_UP = {"messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 8}
 _DROPS_TOOLS = (
     "The server's chat template drops `tools`, so the model will not see them. "
     "Start llama-server with --jinja and a --chat-template-file that renders tools."
@@ -99,10 +110,17 @@ async def execute(
         async with (
             _endpoints(options, target, adapted, recorder) as endpoints,
             tasks.opened(target),
+            _cluster(options, endpoints, recorder) as remote,
         ):
-            run = draft.publish(tasks.stamped(_settings(options, target, weights, adapted)))
+            settings = tasks.stamped(_settings(options, target, weights, adapted))
+            if share := options.context_pressure:
+                context, seed = options.context_size or target.server.context_size, options.seed
+                settings["config"]["filler"] = await fit_filler(
+                    endpoints[0], share, context, seed or 0
+                )
+            run = draft.publish(settings)
             with run.locked():
-                return await _complete(run, options, endpoints, recorder, tasks)
+                return await _complete(run, options, endpoints, recorder, tasks, remote)
     finally:
         draft.discard()
 
@@ -115,9 +133,16 @@ async def _resume(run: Run, options: Options, recorder: _Recorder) -> Finished:
     async with (
         _endpoints(options, target, run.config["adapted"], recorder) as endpoints,
         tasks.opened(target),
+        _cluster(options, endpoints, recorder) as remote,
     ):
         run.settings["retried_failed"] |= options.retry_failed
-        return await _complete(run, options, endpoints, recorder, tasks)
+        return await _complete(run, options, endpoints, recorder, tasks, remote)
+
+
+def _cluster(
+    options: Options, endpoints: list[Endpoint], listener: Listener
+) -> AbstractAsyncContextManager[Play | None]:
+    return on_cluster(options.ray, endpoints, listener.warn) if options.ray else nullcontext()
 
 
 async def probe(options: Options, listener: Listener) -> Target:
@@ -127,7 +152,7 @@ async def probe(options: Options, listener: Listener) -> Target:
         shape = RequestShape(request_fields(options, target), options.timeout, retries=0)
         async with aclosing(Endpoint(address, replace(shape, waits_for_model=False))) as endpoint:
             try:
-                await endpoint.chat(_WARM_UP)
+                await endpoint.chat(WARM_UP)
             except Failure as failure:
                 raise endpoint_error(failure) from None
     return target
@@ -165,6 +190,7 @@ def _settings(
             "weights_sha256": weights_sha256,
             **{name: getattr(options, name) for name in SAMPLING + SELECTION + OPERATION},
             **{name: getattr(options, name) for name in ACCURACY if name in options.given},
+            **{name: getattr(options, name) for name in PERF if options.perf},
             "extra_body": storable(options.extra_body),
             "adapted": adapted,
         },
@@ -186,7 +212,7 @@ async def _endpoints(
         ]
         for endpoint in () if options.no_warmup else endpoints:
             try:
-                await endpoint.chat(_WARM_UP)
+                await endpoint.chat(WARM_UP)
             except Failure as failure:
                 if await is_hopeless(failure, endpoint):
                     raise endpoint_error(failure) from None
@@ -195,7 +221,12 @@ async def _endpoints(
 
 
 async def _complete(
-    run: Run, options: Options, endpoints: list[Endpoint], recorder: _Recorder, tasks: Tasks
+    run: Run,
+    options: Options,
+    endpoints: list[Endpoint],
+    recorder: _Recorder,
+    tasks: Tasks,
+    remote: Play | None,
 ) -> Finished:
     run.config["adapted"] = endpoints[0].shape.adapted
     _save_settings(run, recorder)
@@ -225,10 +256,15 @@ async def _complete(
     try:
         with run.journal() as journal:
             concurrency = min(options.concurrency or 1, max(1, done.count(0)))
-            play = tasks.player(run, journal)
+            play = remote or tasks.player(run, journal)
             stopped = await work(
                 jobs, endpoints, concurrency, options.system_prompt, started, finished, play
             )
+        if options.perf and not stopped and "perf" not in run.settings:
+            recorder.event("perf_started")
+            server = ServerInfo(**run.server)
+            run.settings["perf"] = await measure(endpoints[0], server, options, recorder.warn)
+            _save_settings(run, recorder)
     except BaseException as interruption:
         if not isinstance(interruption, errors.EndpointError):
             with suppress(OSError):  # the disk may be what failed

@@ -12,7 +12,7 @@ from callproof._run.events import Listener
 from callproof._run.options import Options
 
 DEFAULT_MAX_TOKENS = 4096
-WARM_UP = {"messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 8}
+WARM_UP: Object = {"messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 8}
 _TEMPLATE_SWITCH = {"chat_template_kwargs": {"enable_thinking": False}}
 _EFFORT_SWITCH = {"reasoning_effort": "none"}
 _NO_THINKING: dict[str, Object] = {

@@ -12,7 +12,8 @@ from callproof._connect.failures import Failure
 from callproof._json import Object, dumps_line
 from callproof._results.records import record_head, unanswered
 from callproof._results.store import Run
-from callproof._run.episode import Episode
+from callproof._run.episode import Ask, Episode
+from callproof._run.filler import behind_filler
 from callproof._run.target import endpoint_error
 
 
@@ -21,6 +22,12 @@ class Job:
     index: int
     trial: int
     case: Case
+
+    def asker(self, endpoint: Endpoint) -> Ask:
+        """With one seed for all, the trials would be copies of each other."""
+        seed = endpoint.shape.body.get("seed")
+        own = {"seed": seed + self.trial} if isinstance(seed, int) and seed >= 0 else {}
+        return lambda request: endpoint.chat(request | own)
 
 
 Play = Callable[[Job, Endpoint, str | None], Awaitable[tuple[Object, Failure | None]]]
@@ -40,7 +47,8 @@ def finished_slots(run: Run, retry_failed: bool) -> bytearray:
 
 
 def pending_jobs(run: Run, finished: bytearray, *, by_prefix: bool) -> Iterator[Job]:
-    for index, case in run.cases(_prefix_order(run) if by_prefix else None):
+    for index, stored in run.cases(_prefix_order(run) if by_prefix else None):
+        case = behind_filler(stored, run.config.get("filler"))
         for trial in range(run.trials):
             if not finished[index * run.trials + trial]:
                 yield Job(index, trial, case)
@@ -63,10 +71,7 @@ async def run_job(
     job: Job, endpoint: Endpoint, system_prompt: str | None
 ) -> tuple[Object, Failure | None]:
     """The job's record, and the failure if the endpoint did not answer."""
-    seed = endpoint.shape.body.get("seed")
-    # With one seed for all, the trials would be copies of each other.
-    own = {"seed": seed + job.trial} if isinstance(seed, int) and seed >= 0 else {}
-    episode = Episode(job.case, lambda request: endpoint.chat(request | own), system_prompt)
+    episode = Episode(job.case, job.asker(endpoint), system_prompt)
     failure = None
     try:
         await episode.play()

@@ -1,0 +1,139 @@
+"""`--ray`: conversations run on a Ray cluster, while this process keeps the journal."""
+
+import asyncio
+import logging
+import socket
+import warnings
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+from callproof import __version__, errors
+from callproof._connect.address import Address
+from callproof._connect.endpoint import Endpoint, RequestShape
+from callproof._connect.failures import Failure
+from callproof._json import Object
+from callproof._results.records import record_head, unanswered
+from callproof._run.workers import Job, Play, ToolsRefused, run_job
+
+_LOSSES_PER_CASE = 3
+_START_SECONDS = 120
+
+
+class _Worker:
+    """One on each node. It keeps nothing that matters, so Ray can restart it anywhere."""
+
+    def __init__(self, addresses: list[Address], shape: RequestShape) -> None:
+        self._shape, self._warnings = shape, list[str]()
+        self._endpoints = [Endpoint(a, shape, self._warnings.append) for a in addresses]
+
+    async def version(self) -> str:
+        import callproof  # the node's own copy
+
+        return callproof.__version__
+
+    async def play(self, job: Job, replica: int, system_prompt: str | None) -> tuple[Any, ...]:
+        record, failure = await run_job(job, self._endpoints[replica], system_prompt)
+        return record, failure, self._shape.adapted, self._warnings
+
+
+@asynccontextmanager
+async def on_cluster(
+    address: str, endpoints: list[Endpoint], warn: Callable[[str], None]
+) -> AsyncIterator[Play]:
+    try:
+        import ray
+    except ImportError:
+        raise errors.InvalidInputError("--ray needs callproof's `ray` extra.") from None
+    is_ours = not ray.is_initialized()
+    if is_ours:
+        _connect(ray, address)
+    workers: list[Any] = []
+    try:
+        workers += _start_workers(ray, endpoints)
+        await _check_versions(ray, workers)
+        yield _player(ray, workers, endpoints, warn)
+    finally:
+        for worker in workers:
+            ray.kill(worker)
+        if is_ours:
+            ray.shutdown()
+
+
+def _connect(ray: Any, address: str) -> None:
+    try:
+        if address != "auto":  # Ray would go on trying a dead address for minutes
+            place = urlsplit(address if "://" in address else f"//{address}")
+            if not place.hostname or not place.port:
+                raise ValueError("give the head node as HOST:PORT, or auto")
+            socket.create_connection((place.hostname, place.port), timeout=10).close()
+        with warnings.catch_warnings(action="ignore"):
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise errors.InvalidInputError(f"Cannot join the Ray cluster {address}: {error}") from None
+
+
+def _start_workers(ray: Any, endpoints: list[Endpoint]) -> list[Any]:
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    # They only wait on the network, so they reserve no CPU and fit on a full cluster.
+    kind = ray.remote(
+        num_cpus=0, max_restarts=-1, max_task_retries=_LOSSES_PER_CASE, max_concurrency=10_000
+    )(_Worker)
+    alive = [node for node in ray.nodes() if node["Alive"]]
+    nodes = [node for node in alive if node["Resources"].get("CPU")] or alive
+    addresses = [endpoint.client.address for endpoint in endpoints]
+    return [
+        kind.options(
+            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+        ).remote(addresses, endpoints[0].shape)
+        for node in nodes
+    ]
+
+
+async def _check_versions(ray: Any, workers: list[Any]) -> None:
+    """Another version could grade in another way."""
+    try:
+        async with asyncio.timeout(_START_SECONDS):
+            found = {await worker.version.remote() for worker in workers}
+    except (TimeoutError, ray.exceptions.RayError) as error:
+        cause = (str(error).strip().splitlines() or ["they did not start in time"])[-1]
+        found = {f"none that works ({cause})"}
+    if other := found - {__version__}:
+        raise errors.InvalidInputError(
+            f"Every Ray node needs callproof {__version__}, but one has {other.pop()}."
+        )
+
+
+def _player(
+    ray: Any, workers: list[Any], endpoints: list[Endpoint], warn: Callable[[str], None]
+) -> Play:
+    busy = [0] * len(workers)
+    turn, warned = 0, set[str]()
+
+    async def play(
+        job: Job, endpoint: Endpoint, system_prompt: str | None
+    ) -> tuple[Object, Failure | None]:
+        nonlocal turn
+        turn += 1
+        chosen = min(range(len(workers)), key=lambda n: (busy[n], (n - turn) % len(workers)))
+        busy[chosen] += 1
+        try:
+            reply = workers[chosen].play.remote(job, endpoints.index(endpoint), system_prompt)
+            record, failure, adapted, told = await reply
+        except ray.exceptions.RayError as error:
+            if isinstance(cause := getattr(error, "cause", None), ToolsRefused):
+                raise cause from None
+            lost = unanswered(errors.RUNTIME_ERROR, f"Ray lost the case: {type(error).__name__}")
+            return record_head(job.case, job.index, job.trial) | lost | {"exchanges": []}, None
+        finally:
+            busy[chosen] -= 1
+        endpoint.has_answered |= failure is None
+        endpoint.shape.adapted.update(adapted)
+        for message in set(told) - warned:
+            warned.add(message)
+            warn(message)
+        return record, failure
+
+    return play
