@@ -12,7 +12,10 @@ from callproof._text import count, suggestion
 from callproof.errors import InvalidInputError
 
 # Format → "module:function". The function takes PATH and returns an `Imported`.
-_IMPORTERS = {"bfcl": "callproof._suites.bfcl:import_bfcl"}
+_IMPORTERS = {
+    "bfcl": "callproof._suites.bfcl:import_bfcl",
+    "mcpx": "callproof._tasks.mcpx:import_mcpx",
+}
 
 
 def import_cases(
