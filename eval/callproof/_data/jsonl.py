@@ -14,6 +14,7 @@ from callproof.errors import SourceError
 SUFFIXES = (".jsonl", ".ndjson", ".json")
 MAX_ROW = 1_000_000
 TOO_LONG = f"the row is longer than the limit of {MAX_ROW:,} characters"
+HALF_A_PAIR = "the text holds half of a surrogate pair"
 _MAX_ARRAY_FILE = 100_000_000
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"\s*")
@@ -59,16 +60,16 @@ def _bad_json(path: str, first_line: int, error: json.JSONDecodeError) -> str:
     return f"{path}:{first_line + error.lineno - 1}: bad JSON at column {error.colno}: {cause}"
 
 
-def parse_row(text: str) -> Object:
+def parse_row(text: str, if_surrogate: str = NOT_UTF8) -> Object:
     if len(text) > MAX_ROW:
         raise ValueError(TOO_LONG)
     if has_surrogate(text):
-        raise ValueError(NOT_UTF8)
+        raise ValueError(if_surrogate)
     row: Any = loads(text, UNIQUE_KEYS)
     if not isinstance(row, dict):
         raise ValueError(f"a row must be a JSON object, not {brief(row, 40)}")
     if _ESCAPED_SURROGATE.search(text) and has_surrogate(dumps(row)):
-        raise ValueError("the text holds half of a surrogate pair")
+        raise ValueError(HALF_A_PAIR)
     return row
 
 

@@ -88,11 +88,19 @@ def _without_nulls(node: Any, spared: tuple[str, ...]) -> Any:
         return [_without_nulls(item, spared) for item in node]
     if not isinstance(node, dict):
         return node
-    return {
+    kept = {
         key: value if spared and key in _LITERAL_KEYWORDS else _without_nulls(value, spared)
         for key, value in node.items()
         if value is not None or key in spared
     }
+    return with_integer_bounds(kept)
+
+
+def with_integer_bounds(schema: Object) -> Object:
+    """Arrow makes `"minimum": 1` a float as soon as another row has 0.5 there."""
+    if schema.get("type") != "integer":
+        return schema
+    return {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in schema.items()}
 
 
 def _from_expect_tool(tool: Any, keys: Any) -> list[Object]:

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from callproof._cases.case import FIELDS, FORMAT, Case
 from callproof._data.jsonl import Located
-from callproof._data.layouts import JSON_COLUMNS
+from callproof._data.layouts import JSON_COLUMNS, with_integer_bounds
 from callproof._json import UNIQUE_KEYS, Object, dumps, loads
 from callproof.errors import InvalidInputError
 
@@ -123,11 +123,9 @@ def _restored(value: Any, kind: Any, unpad: bool) -> Any:
     if pa.types.is_map(kind):
         return {key: _restored(item, kind.item_type, unpad) for key, item in value}
     if pa.types.is_struct(kind):
-        return {
-            item.name: _restored(value[item.name], item.type, unpad)
-            for item in kind
-            if not unpad or value[item.name] is not None
-        }
+        kept = [item for item in kind if not unpad or value[item.name] is not None]
+        found = {item.name: _restored(value[item.name], item.type, unpad) for item in kept}
+        return with_integer_bounds(found) if unpad else found
     if isinstance(value, list):
         return [_restored(item, kind.value_type, unpad) for item in value]
     return value

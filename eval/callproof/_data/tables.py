@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from callproof._data.jsonl import MAX_ROW, TOO_LONG, Located, parse_row
+from callproof._data.jsonl import HALF_A_PAIR, MAX_ROW, TOO_LONG, Located, parse_row
 from callproof._json import MAX_DEPTH, Object, brief
 from callproof._text import has_surrogate
 from callproof.errors import InvalidInputError
@@ -62,7 +62,7 @@ def as_json_row(row: Any) -> Object:
     # NaN is how pandas writes a missing value.
     kept = {k: None if _is_nan(v) else v for k, v in row.items() if k != _PANDAS_INDEX}
     try:
-        return parse_row(json.dumps(kept, default=_listed, ensure_ascii=False))
+        return parse_row(json.dumps(kept, default=_listed, ensure_ascii=False), HALF_A_PAIR)
     except RecursionError:
         raise ValueError(f"nested more than {MAX_DEPTH} levels deep") from None
     except TypeError as error:

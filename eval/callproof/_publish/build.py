@@ -39,7 +39,10 @@ def build(name: str, out: Path) -> Built:
     `name` is a bundled name, a JSONL file, a source folder, or a built folder to build again.
     """
     path = source_path(name)
-    source = open_source(path / built.SOURCE if (path / built.RECORD).exists() else path)
+    if path.suffix.lower() == ".parquet":
+        raise InvalidInputError(f"{name}: `build` reads JSONL. `--suite` takes Parquet as it is.")
+    is_built = (path / built.RECORD).exists() or (path / built.SOURCE / MANIFEST).exists()
+    source = open_source(path / built.SOURCE if is_built else path)
     in_place = source.path.resolve() == (out / built.SOURCE).resolve()
     _refuse_to_overwrite(out, source, in_place)
     home = next(folder for folder in (out, *out.absolute().parents) if folder.is_dir())
