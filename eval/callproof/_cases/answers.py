@@ -27,7 +27,7 @@ _NUMBER_MARKER = re.compile(
 _NUMBERED_HEADING = re.compile(r"[* ]*(?:step )?\d+(?:[.)]\**\s+\S|:)", re.IGNORECASE)
 _LEAD_IN = re.compile(r"(?:is\b|[\s:*#$]|\\[\[(])*")
 _SENTENCE_END = re.compile(r"\n|[.!?]\**\s")
-_BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
+_BOLD = re.compile(r"\*\*([^*\n]+)\*\*:?")
 _WORD = re.compile(r"[A-Za-z]+")
 _NEXT_QUESTION = re.compile(r"^Question:", re.MULTILINE)
 
@@ -84,7 +84,8 @@ def _lone_number(text: str) -> float | None:
 
 
 def _bold_numbers(text: str) -> list[float]:
-    results = (bold.rpartition("=")[2] for bold in _BOLD.findall(text) if not bold.endswith(":"))
+    spans = (found[1] for found in _BOLD.finditer(text) if ":" not in found[0][-3:])  # no labels
+    results = (span.rpartition("=")[2] for span in spans)
     return [numbers[0] for result in results if len(numbers := _numbers(result)) == 1]
 
 
@@ -108,9 +109,9 @@ _LETTER = (
 )
 _HEDGE = r"(?P<hedge>(?:,? (?:or|and) |, |/)\(?[A-D]\b(?! (?:is|are)\b))?"
 _STATED_CHOICE = re.compile(
-    r"(?:\\boxed ?"
+    r"(?:\\boxed ?|\bI(?:'d| would| will)? (?:choose|pick|select|go with) "
     r"|(?i:(?<!incorrect )(?<!wrong )\banswer(?: to (?:this|the|your)(?: \w{1,12})? question)?"
-    r"|\b(?:correct|best|right) (?:option|choice|response|statement))"
+    r"|\b(?:correct|best|right) (?:option|choice|response|statement))\"?"
     r"(?i:(?: (?:is|would be|should be|must be))(?: (?:therefore|thus|most likely))?:?| ?[:：=-])"
     rf"\s{{0,9}}(?:- )?){_OPTION}{_LETTER}{_HEDGE}",
     re.MULTILINE,
@@ -123,6 +124,7 @@ _OPENING_CHOICE = re.compile(
     rf"{_HEDGE}"
 )
 _LABEL = re.compile(r"^[ #>-]{0,6}\(?([A-D])[.):](?!\w)|(?<!\w)\(([A-D])\)", re.MULTILINE)
+_BARE_LIST = re.compile(r"(?:\(?[A-D][.)]?(?:\s+|$)){2}(?:\(?[A-D]\b|$)")
 _NEXT_CHOICES = re.compile(r"^D\. .*\nAnswer:", re.MULTILINE)
 
 
@@ -148,7 +150,8 @@ def _choice(text: str) -> str | None:
     labels = [first or second for first, second in _LABEL.findall(text)]
     first_line = text.partition("\n")[0].strip()
     if opening := _OPENING_CHOICE.match(first_line):
-        is_list = labels[:2] == ["A", "B"] and len(first_line) > len("(A).")
+        is_alone = len(first_line) <= len("(A).")
+        is_list = _BARE_LIST.match(text) if is_alone else labels[:2] == ["A", "B"]
         if opening["hedge"] or is_list:
             return None
         return (opening["wrapped"] or opening["bare"]).upper()

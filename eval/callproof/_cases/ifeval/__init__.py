@@ -1,6 +1,7 @@
 """IFEval's verifiable instructions (arXiv:2311.07911), judged strictly and loosely."""
 
 from collections.abc import Iterator
+from inspect import signature
 from typing import Any
 
 from callproof._cases.ifeval.rules import RELATIONS, RULES
@@ -24,12 +25,15 @@ def follows_loosely(kind: str, settings: Object, text: str) -> bool:
     return any(follows(kind, settings, form) for form in dict.fromkeys(forms))
 
 
+def setting_names(kind: str) -> list[str]:
+    return list(signature(RULES[kind]).parameters)[1:]
+
+
 def instruction_problems(kind: str, settings: Object) -> Iterator[str]:
     if kind not in RULES:
         yield f"unknown instruction {brief(kind)}{suggestion(kind, RULES)}"
         return
-    code = RULES[kind].__code__
-    wanted = code.co_varnames[1 : code.co_argcount]
+    wanted = setting_names(kind)
     if settings.keys() != set(wanted):
         yield f"{kind} takes {', '.join(wanted) or 'no settings'}, not {brief(list(settings))}"
         return

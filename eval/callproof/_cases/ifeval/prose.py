@@ -7,12 +7,10 @@ from typing import Any
 
 _STOP = re.compile(r"""(?<![.?!])(?P<marks>[.?!]++)(?P<closers>["')\]}]*+)(?=[\s*;:({\[@]|\Z)""")
 _LAST_WORD = re.compile(r"[\w.]*\Z")
-_NEXT_CHARACTER = re.compile(r"\s*+(.?)", re.DOTALL)
 _NEXT_WORD = re.compile(r"\s*+(\w{0,20})")
-_DOTTED = re.compile(r"(?:[a-z]{1,2}\.)+[a-z]")
-_ABBREVIATIONS = re.compile(
+_ABBREVIATION = re.compile(
     r"mrs?|ms|dr|prof|st|jr|sr|gen|col|lt|sen|rep|vs|inc|corp|co|ltd|bros|ave|ft"
-    r"|jan|feb|aug|sept?|oct|nov|dec"
+    r"|jan|feb|aug|sept?|oct|nov|dec|(?:[a-z]{1,2}\.)+[a-z]"
 )
 _STARTERS = re.compile(r"The|This|These|It|He|She|They|There|I|In|But|If|When|While|However|So")
 _WORD_BREAK = re.compile(r"""[\s;@#$%&?!*()\[\]{}<>"`«»“”‘’„]|[,:](?!\d)|--|\.\.""")
@@ -29,13 +27,13 @@ def sentence_count(text: str) -> int:
 def _ends_sentence(text: str, stop: re.Match[str]) -> bool:
     if stop["marks"][-1] != ".":
         return True
-    word = _group(_LAST_WORD.search(text[max(0, stop.start() - 20) : stop.start()]), 0).lower()
-    following = _group(_NEXT_CHARACTER.match(text, stop.end()), 1)
-    if stop["marks"].endswith("..") or _ABBREVIATIONS.fullmatch(word) or _DOTTED.fullmatch(word):
-        return bool(_STARTERS.fullmatch(_group(_NEXT_WORD.match(text, stop.end()), 1)))
-    if len(word) == 1 and word.isalpha():  # an initial
-        return not following.isalpha()
-    return not (word.replace(".", "").isdigit() and following.islower())
+    word = _group(_LAST_WORD.search(text[max(0, stop.start() - 20) : stop.start()]), 0)
+    following = _group(_NEXT_WORD.match(text, stop.end()), 1)
+    is_initial = len(word) == 1 and word.isupper() and following[:1].isalpha()
+    if is_initial or stop["marks"].endswith("..") or _ABBREVIATION.fullmatch(word.lower()):
+        return bool(_STARTERS.fullmatch(following))
+    is_list_label = len(word) == 1 or word.replace(".", "").isdigit()
+    return not (is_list_label and following[:1].islower())
 
 
 def _group(found: re.Match[str] | None, number: int) -> str:
