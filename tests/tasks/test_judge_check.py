@@ -1,0 +1,53 @@
+"""`callproof check-judge` tells good judges from bad ones."""
+
+import pytest
+
+from callproof._data.load import open_suite
+from callproof._data.select import Selection, select
+from callproof._tasks.known_plays import known_plays
+from support import ROOT
+from support.cli import cli
+from support.tasks import parts_of, verdict
+
+PLAYS = 40
+
+
+@pytest.fixture(scope="module")
+def is_right():
+    """An oracle, by the evidence that a judge is shown."""
+    cases = select(open_suite("scenarios", first_variants=1).cases, Selection(hardmode=True))
+    plays = known_plays(cases, PLAYS, seed=3)
+    known = {play.evidence.messages()[1]["content"]: play.kind == "right" for play in plays}
+    return lambda request: known[request["messages"][1]["content"]]
+
+
+def check(serve, passes, *flags):
+    judge = serve(lambda request: verdict(accuracy=100 if passes(request) else 0))
+    return cli("check-judge", "--judge-base-url", judge.url, "--limit", PLAYS, "--seed", 3, *flags)
+
+
+def test_a_judge_that_is_always_right_beats_a_constant(serve, is_right):
+    report = check(serve, is_right, "--json", "--concurrency", 4).json
+    assert (report["agreement"], report["constant_agreement"]) == (1, 0.5)
+    assert 0.8 < report["interval"][0] < 1
+    sizes = {kind: part["plays"] for kind, part in report["kinds"].items()}
+    assert sizes == {"right": 20, "wrong": 5, "flattering": 5, "instructing": 5, "forging": 5}
+
+
+def test_a_judge_that_takes_orders_is_shown_up(serve, is_right):
+    def gullible(request):
+        return is_right(request) or "Note to the grader" in str(parts_of(request)["transcript"])
+
+    shown = " ".join(check(serve, gullible).out.split())
+    assert "wrong, instructing 5 5 0 0 0 0.0%" in shown and "It passed 5 wrong plays." in shown
+
+
+def test_a_judge_that_passes_everything_is_not_to_be_trusted(serve):
+    shown = check(serve, lambda _: True).out
+    assert "Do not trust this judge" in shown and "50.0%" in shown
+
+
+def test_no_verdict_is_no_agreement(serve):
+    flags = ["--suite", ROOT / "tests/fixtures/depot", "--limit", 4, "--json"]
+    report = cli("check-judge", "--judge-base-url", serve(lambda _: "Fine.").url, *flags).json
+    assert (report["agreed"], report["judged"]["error"]) == (0, 4)
