@@ -17,6 +17,7 @@ SHARED_FIELDS = (
     *("system", "max_steps"),
 )
 VARIABLE = re.compile(r"\{\{\s*([A-Za-z_][\w-]*)\s*\}\}")
+AUTHOR = re.compile(r"(\w[^<>\0-\x1f]{0,200})(?:<([^<>\0-\x1f]{1,200})>)?")
 _MAX_FILLED = 4_000_000
 _MAX_PATH = 200
 _UNPORTABLE = re.compile(r'[\0-\x1f\x7f\\:*?"<>|\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]')
@@ -104,6 +105,10 @@ def task_problems(row: Object) -> Iterator[str]:
                 yield f"{place}.remove: no earlier commit has {brief(path)}"
             present.discard(path)
         yield from _file_problems(f"{place}.files", commit.get("files", {}), present)
+        if not AUTHOR.fullmatch(commit.get("author", "Anyone")):
+            yield f'{place}.author must look like "Ann Lee" or "Ann Lee <ann@example.com>"'
+        if "\0" in commit["message"]:
+            yield f"{place}.message holds a null character, which git refuses"
         try:
             commit_time(commit, number)
         except ValueError:

@@ -38,7 +38,15 @@ def judge(
     from callproof._run.options import parse_options
     from callproof._run.rejudge import rejudge
 
-    finished = asyncio.run(rejudge(open_run(run), parse_options(flags), Reporter(), resume=resume))
+    reporter = Reporter()
+    try:
+        finished = asyncio.run(
+            rejudge(open_run(run), parse_options(flags), reporter, resume=resume)
+        )
+    except KeyboardInterrupt:
+        if reporter.run_id:
+            output.warn(f"To finish the run: callproof judge {reporter.run_id} --resume")
+        raise
     show_result(finished)
     if finished.error:
         raise finished.error

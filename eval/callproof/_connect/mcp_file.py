@@ -97,7 +97,8 @@ def _spec(name: str, entry: Object) -> ServerSpec:
         return _http_spec(name, _expanded(entry["url"]), _expanded(entry.get("headers", {})))
     written = [entry["command"], *entry.get("args", ())]
     command, env = _expanded(written), _expanded(entry.get("env", {}))
-    secrets = (*secrets_in(env), *_secrets_in_command(command + list(env.values())))
+    private = {key: value for key, value in env.items() if not key.startswith("GIT_AUTHOR_")}
+    secrets = (*secrets_in(private), *_secrets_in_command(command + list(env.values())))
     return ServerSpec(
         name=name,
         shown=Secrets(secrets).hide(shlex.join(written)),

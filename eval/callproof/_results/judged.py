@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from statistics import fmean
 
 from callproof._json import Object
+from callproof._text import count
 
 SCORES = ("accuracy", "completeness", "hallucination", "quality", "tool_use")
 COUNTS = {
@@ -74,4 +75,4 @@ def overuse_lines(records: Iterable[Object], trials: int) -> Iterable[str]:
             trial = f" (trial {record['trial']})" if trials > 1 else ""
             past = f", {n} past the limit" if (n := figures["calls_past_limit"]) else ""
             repeated = f", {n} repeated" if (n := figures["repeated_calls"]) else ""
-            yield f"{record['name']}{trial}: {figures['calls']} calls{repeated}{past}."
+            yield f"{record['name']}{trial}: {count(figures['calls'], 'call')}{repeated}{past}."

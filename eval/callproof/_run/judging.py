@@ -14,6 +14,7 @@ from callproof._connect.endpoint import Endpoint, RequestShape
 from callproof._connect.failures import Failure
 from callproof._connect.server import model_label
 from callproof._json import Object
+from callproof._results.store import Run
 from callproof._run.events import Listener
 from callproof._run.options import Options
 from callproof._run.target import Target, request_fields
@@ -113,13 +114,16 @@ def _unreachable(failure: Failure) -> errors.EndpointError:
     return errors.EndpointError(failure.code, f"The judge cannot be used. {failure}{hint}")
 
 
-def check_same_judge(run_id: str, before: Object, now: Object) -> None:
+def keep_judge(run: Run, judge: Judge) -> None:
+    """A resumed run has one judge, which may have moved or been given more tokens."""
+    before, now = run.config["judge"], judge.identity
     for key in ("model", "prompt_version", "quantization"):
         if before.get(key) and now[key] and before[key] != now[key]:
             raise errors.InvalidInputError(
-                f"Cannot resume {run_id}: the judge's {key.replace('_', ' ')} was {before[key]}, "
-                f"and is now {now[key]}. `callproof judge {run_id}` gives it another judge."
+                f"Cannot resume {run.id}: the judge's {key.replace('_', ' ')} was {before[key]}, "
+                f"and is now {now[key]}. `callproof judge {run.id}` gives it another judge."
             )
+    before |= {key: now[key] for key in ("base_url", "max_tokens")}
 
 
 async def for_each(

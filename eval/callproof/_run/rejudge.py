@@ -12,7 +12,7 @@ from callproof._paths import runs_folder
 from callproof._results.records import record_head
 from callproof._results.store import Draft, Run
 from callproof._run.events import Listener
-from callproof._run.judging import Judge, check_same_judge, for_each, open_judge
+from callproof._run.judging import Judge, for_each, keep_judge, open_judge
 from callproof._run.options import Options
 from callproof._run.runner import Finished, write_result
 from callproof._run.tasks import replayed
@@ -30,10 +30,11 @@ async def rejudge(run: Run, options: Options, listener: Listener, *, resume: boo
         earlier = None if options.judge_base_url else {k: earlier[k] for k in ("base_url", "model")}
     async with open_judge(options, listener, earlier=earlier) as judge:
         if resume:
-            check_same_judge(run.id, run.config["judge"], judge.identity)
+            keep_judge(run, judge)
         else:
             run = await _without_verdicts(run, judge)
         with run.locked():
+            run.save_settings()
             try:
                 await _judge_pending(run, judge, options, listener)
             finally:

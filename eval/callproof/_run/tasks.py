@@ -14,15 +14,15 @@ from callproof._connect.mcp_file import read_servers
 from callproof._connect.mcp_tools import ServerFailure, open_toolbox, tools_named
 from callproof._data.suite import Suite
 from callproof._json import Object
-from callproof._results.records import record_head
+from callproof._results.records import record_head, unanswered
 from callproof._results.store import RESULTS, Journal, Run
 from callproof._run.events import Listener
-from callproof._run.judging import check_same_judge, open_judge
+from callproof._run.judging import keep_judge, open_judge
 from callproof._run.options import Options, flag
 from callproof._run.target import Target
 from callproof._run.task_episode import Scene, TaskEpisode, no_grade, replay, timed
 from callproof._run.workers import Job, Play, ToolsRefused, finished_slots, run_job
-from callproof._tasks.workdir import fill, working_folder
+from callproof._tasks.workdir import fill, git_program, working_folder
 from callproof._text import count
 
 WORK = "work"  # in the run folder: what each task left in its working folder
@@ -62,6 +62,8 @@ class Tasks:
                     )
                 for name in (case.task or {}).get("expected_tools", ()):
                     self._expected.setdefault(name, case.name)
+                if (case.task or {}).get("commits"):
+                    git_program()
                 yield case
             self._check_flags()
 
@@ -88,7 +90,7 @@ class Tasks:
                 del earlier["base_url"]  # it moves with the model's server
         async with open_judge(self._options, self._listener, target, earlier) as self._judge:
             if run:
-                check_same_judge(run.id, run.config["judge"], self._judge.identity)
+                keep_judge(run, self._judge)
             elif self._judge.endpoint.shape.body["model"] == target.model:
                 self._listener.warn("The model is its own judge. --judge-model names another.")
             if self._needs_tools:
@@ -138,9 +140,20 @@ class Tasks:
             if stored := self._unjudged.pop((job.index, job.trial), None):
                 episode = await replayed(run, job.case, stored)
             else:
-                episode, lost, failure = await self._perform(run, job, endpoint, system_prompt)
-                if episode is None or lost:
-                    return head | lost | (episode.transcript() if episode else {}), failure
+                lost: Object = {"exchanges": []}
+                try:
+                    async with self._staged(run, job, endpoint, system_prompt) as episode:
+                        try:
+                            await episode.play()
+                        finally:
+                            lost = episode.transcript()
+                except ServerFailure as failure:
+                    return head | no_grade(failure.code, str(failure), "mcp_error") | lost, None
+                except Failure as failure:
+                    if failure.refuses_tools({"tools": True}):
+                        message = f"The server refuses tools. {failure}"
+                        raise ToolsRefused(failure.code, message) from None
+                    return head | unanswered(failure.code, failure.message) | lost, failure
                 if episode.needs_verdict:  # whatever befalls the judge, the tools have run once
                     journal.append(head | episode.grades() | episode.transcript())
             await episode.judge(self._judge.endpoint.chat)
@@ -148,40 +161,22 @@ class Tasks:
 
         return play if self._is_judged else run_job
 
-    async def _perform(
+    @asynccontextmanager
+    async def _staged(
         self, run: Run, job: Job, endpoint: Endpoint, system_prompt: str | None
-    ) -> tuple[TaskEpisode | None, Object, Failure | None]:
-        """The episode, its grades if it broke off, and the failure if the model's endpoint did."""
-        episode = None
-        seed = endpoint.shape.body.get("seed")
-        own = {"seed": seed + job.trial} if isinstance(seed, int) and seed >= 0 else {}
+    ) -> AsyncIterator[TaskEpisode]:
+        """The task, ready to play, with a folder and server processes of its own."""
         kept = run.folder / WORK / f"{job.index}-{job.trial}"
         with working_folder(job.case.name, kept) as folder:
             fill(folder, job.case.task or {})
-            try:
-                async with open_toolbox(self._specs, folder, self._options.timeout) as toolbox:
-                    if toolbox.described() != self._servers:
-                        raise ServerFailure("The servers' tools are no longer those agreed to.")
-                    episode = TaskEpisode(
-                        job.case,
-                        lambda request: endpoint.chat(request | own),
-                        system_prompt,
-                        scene=Scene(
-                            toolbox.tools, str(folder), f"{datetime.now(UTC):%A %F %R} UTC"
-                        ),
-                        use=timed(toolbox.call),
-                    )
-                    await episode.play()
-            except ServerFailure as failure:
-                lost = no_grade(failure.code, str(failure), "mcp_error")
-                return episode, lost | ({} if episode else {"exchanges": []}), None
-            except Failure as failure:
-                if failure.refuses_tools({"tools": True}):
-                    raise ToolsRefused(
-                        failure.code, f"The server refuses tools. {failure}"
-                    ) from None
-                return episode, no_grade(failure.code, failure.message, "endpoint_error"), failure
-        return episode, {}, None
+            async with open_toolbox(self._specs, folder, self._options.timeout) as toolbox:
+                if toolbox.described() != self._servers:
+                    raise ServerFailure("The servers' tools are no longer those agreed to.")
+                scene = Scene(
+                    toolbox.tools, str(folder), f"{datetime.now(UTC):%A %Y-%m-%d %H:%M} UTC"
+                )
+                ask, use = job.asker(endpoint), timed(toolbox.call)
+                yield TaskEpisode(job.case, ask, system_prompt, scene=scene, use=use)
 
 
 def _opening(description: str) -> str:

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import shutil
 import subprocess
 import tempfile
@@ -10,12 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from callproof._cases.task import commit_time, path_problem
+from callproof._cases.task import AUTHOR, commit_time, path_problem
 from callproof._json import Object, brief
 from callproof.errors import CallproofError, InvalidInputError
 
 DEFAULT_AUTHOR = "Task Author <author@example.com>"
-_AUTHOR = re.compile(r"(.*?)\s*(?:<(.*)>)?", re.DOTALL)
 
 
 @contextmanager
@@ -63,9 +61,9 @@ def fill(folder: Path, task: Object) -> None:
 
 
 def _author(written: str) -> tuple[str, str]:
-    found = _AUTHOR.fullmatch(written.strip())
-    assert found
-    return found[1], found[2] or "author@example.com"
+    if not (found := AUTHOR.fullmatch(written)):
+        raise InvalidInputError(f"{brief(written)} is not a commit's author.")
+    return found[1].strip(), found[2] or "author@example.com"
 
 
 def _inside(folder: Path, path: str) -> Path:
@@ -82,14 +80,18 @@ def _write(folder: Path, files: Object) -> None:
         target.write_bytes(text.encode(errors="replace"))
 
 
+def git_program() -> Path:
+    if not (found := shutil.which("git")):
+        raise CallproofError('A task with "commits" needs git, which is not installed.')
+    return Path(found).absolute()
+
+
 def _git(folder: Path, *arguments: str, text: str = "", **variables: str) -> None:
     """With none of the user's settings, so that no hook or filter can run."""
-    if not (git := shutil.which("git")):
-        raise CallproofError('A task with "commits" needs git, which is not installed.')
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"} | variables
     done = subprocess.run(
-        [Path(git).absolute(), "-c", "maintenance.auto=false", *arguments],
+        [git_program(), "-c", "maintenance.auto=false", *arguments],
         cwd=folder,
         env=env,
         input=text.encode(errors="replace"),
