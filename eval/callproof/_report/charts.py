@@ -88,16 +88,26 @@ def cause_chart(report: Report) -> list[Object]:
 def svg_report(report: Report) -> str:
     """Pass rates, as a model card states them."""
     chart = [(_title(e), list(_rates(e, run))) for run, e in enumerate(report.entries)]
-    if len({entry.scope for entry in report.entries}) > 1:
+    if len(report.entries) > 1 and not _is_like_for_like(report):
         scopes = (entry.scope for entry in report.entries)
         chart = [
             (f"{t} on {scope}", marks) for (t, marks), scope in zip(chart, scopes, strict=True)
         ]
-        scope = "Different cases: these rates are not comparable"
+        scope = "Different cases or judges: these rates are not comparable"
     else:
         scope = report.scope
-    title = "Tool-call pass rate" if any(e.has_shim for e in report.entries) else "Accuracy"
-    return rate_svg(title, scope, chart)
+    return rate_svg(" and ".join(dict.fromkeys(map(_measure, report.entries))), scope, chart)
+
+
+def _is_like_for_like(report: Report) -> bool:
+    result = report.comparison
+    return result is not None and not any(run["left_out"] for run in result["runs"])
+
+
+def _measure(entry: Entry) -> str:
+    if judged := entry.head.get("judged"):
+        return f"Task pass rate, judged by {judged['judge']['model']}"
+    return "Tool-call pass rate" if entry.has_shim else "Accuracy"
 
 
 def rate_svg(title: str, scope: str, chart: Chart) -> str:
@@ -106,7 +116,7 @@ def rate_svg(title: str, scope: str, chart: Chart) -> str:
         return text if len(text) <= _SVG_LINE else f"{text[:half]}…{text[1 - half :]}"
 
     chart = [(fitted(name), marks) for name, marks in chart]
-    return "".join(render("chart.svg", title=title, scope=fitted(scope), chart=chart))
+    return "".join(render("chart.svg", title=fitted(title), scope=fitted(scope), chart=chart))
 
 
 def _rates(entry: Entry, run: int) -> Iterator[Mark]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from callproof._json import Object
-from callproof._results.compare import DifferentCasesError, compare_runs
+from callproof._results.compare import NotComparableError, compare_runs
 from callproof._results.envelope import headline
 from callproof._results.outcomes import Outcomes, outcomes_of, reading
 from callproof._results.settings import labels_of
@@ -12,7 +12,7 @@ from callproof._results.store import Run
 from callproof._results.summary import dataset_label
 from callproof._text import count
 
-_PRIVATE_SETTINGS = ("base_url",)  # a report is for sharing
+_PRIVATE_SETTINGS = ("base_url", "judge.base_url")  # a report is for sharing
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,9 @@ class Entry:
     def scope(self) -> str:
         names = ", ".join(map(dataset_label, self.run.datasets))
         trials = f" × {self.run.trials} trials" if self.run.trials > 1 else ""
-        return f"{names}, {count(self.run.size, 'case')}{trials}"
+        share = self.run.config.get("context_pressure")
+        pressure = f", context pressure {share:g}" if share else ""
+        return f"{names}, {count(self.run.size, 'case')}{trials}{pressure}"
 
     @property
     def has_shim(self) -> bool:
@@ -66,7 +68,7 @@ def report_of(runs: Sequence[Run], side: str = "raw", *, overlap: bool = False) 
         return Report(entries, side, None, [])
     try:
         comparison = compare_runs(runs, [e.outcomes for e in entries], side, overlap=overlap)
-    except DifferentCasesError as error:
+    except NotComparableError as error:
         return Report(entries, side, None, [f"The scores are not comparable. {error}"])
     comparison["settings"] = shareable(comparison["settings"])
     return Report(entries, side, comparison, comparison["warnings"])

@@ -7,6 +7,8 @@ from callproof._report.comparison import listed
 from callproof._report.content import Entry, Report
 from callproof._results import figures
 from callproof._results.benchmarks import benchmark_tables
+from callproof._results.judged import figure_rows, judge_label
+from callproof._results.perf import perf_table
 from callproof._results.summary import Block, Items, Table, Text, verdict_blocks
 
 
@@ -72,6 +74,18 @@ def _benchmarks(entry: Entry) -> Iterator[Block]:
         yield from (Table(*table) for table in reversed(list(benchmark_tables(results))))
 
 
+def _judged(entry: Entry) -> Iterator[Block]:
+    if judged := entry.head.get("judged"):
+        yield Table(
+            (f"Judge: {judge_label(judged['judge'])}", "Mean or total"), [*figure_rows(judged)]
+        )
+
+
+def _perf(entry: Entry) -> Iterator[Block]:
+    if "perf" in entry.head and (table := Table(*perf_table(entry.head["perf"]))).rows:
+        yield table
+
+
 def _trials(entry: Entry) -> Iterator[Block]:
     if trials := entry.head.get("trials"):
         yield Table(*figures.trial_table(trials))
@@ -81,5 +95,7 @@ def _trials(entry: Entry) -> Iterator[Block]:
 
 _EXTRAS: dict[str, Callable[[Entry], Iterator[Block]]] = {
     "Benchmarks": _benchmarks,
+    "Judged tasks": _judged,
     "Trials": _trials,
+    "Throughput": _perf,
 }

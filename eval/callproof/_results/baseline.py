@@ -13,16 +13,11 @@ _NOTHING = (0,) * len(IDLE_POLICIES)
 _REMEMBERED = 4096
 
 
-def baseline(cases: Iterable[Case]) -> Object | None:
-    """Each figure is that of the best one policy for it, played on every case.
-
-    None where only a judge could tell.
-    """
+def baseline(cases: Iterable[Case]) -> Object:
+    """Each figure is that of the best one policy for it, played on every case."""
     groups: Counter[tuple[str | None, int, tuple[int, ...]]] = Counter()
     known: dict[str, tuple[int, ...]] = {}
     for case in cases:
-        if not case.expect:
-            return None
         groups[case.category, case.difficulty or 1, _idle_points(case, known)] += 1
 
     def best(values: Iterable[tuple[int, Iterable[float]]]) -> tuple[float, str]:

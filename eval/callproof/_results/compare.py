@@ -7,6 +7,7 @@ from math import fsum
 
 from callproof._cases.case import CATEGORIES, SAFETY_CATEGORY
 from callproof._json import Object
+from callproof._results.judged import judge_label
 from callproof._results.outcomes import Earned, Key, Outcome, Outcomes
 from callproof._results.settings import differing_settings, labels_of
 from callproof._results.stats import Comparison, compare_paired, interval, rank_runs
@@ -18,7 +19,7 @@ SCHEMA_VERSION = "1"
 _Pair = tuple[Outcome, Outcome]
 
 
-class DifferentCasesError(InvalidInputError):
+class NotComparableError(InvalidInputError):
     """The runs cannot be paired."""
 
 
@@ -36,7 +37,7 @@ class _Column:
         return sum(outcome.raw.statuses.count("error") for outcome in self.outcomes)
 
     def shares(self, side: str) -> list[tuple[float, int]]:
-        return _by_family((o.family, o.on(side).points / 2) for o in self.outcomes)
+        return by_family((o.family, o.on(side).points / 2) for o in self.outcomes)
 
 
 def compare_runs(
@@ -44,6 +45,7 @@ def compare_runs(
 ) -> Object:
     """What `compare --json` prints: a paired test of two runs, or a ranking of more."""
     labels = labels_of(runs)
+    _check_judges(runs)
     keys = _shared_cases(outcomes, labels, overlap)
     columns = [
         _Column(run, label, [own[key] for key in keys], len(own) - len(keys))
@@ -76,6 +78,15 @@ def compare_runs(
     }
 
 
+def _check_judges(runs: Sequence[Run]) -> None:
+    judges = dict.fromkeys(judge_label(j) for run in runs if (j := run.config.get("judge")))
+    if len(judges) > 1:
+        raise NotComparableError(
+            f"The runs have different judges: {' and '.join(judges)}. "
+            "`callproof judge` grades a run again with another."
+        )
+
+
 def _shared_cases(outcomes: Sequence[Outcomes], labels: list[str], overlap: bool) -> list[Key]:
     shared = [key for key in outcomes[0] if all(key in other for other in outcomes[1:])]
     if shared and (overlap or all(len(own) == len(shared) for own in outcomes)):
@@ -88,10 +99,10 @@ def _shared_cases(outcomes: Sequence[Outcomes], labels: list[str], overlap: bool
     if edited:
         more = ", …" if len(edited) > 3 else ""
         message += f" Same name, other content: {', '.join(edited[:3])}{more}."
-    raise DifferentCasesError(message + (" --overlap compares those in common." if shared else ""))
+    raise NotComparableError(message + (" --overlap compares those in common." if shared else ""))
 
 
-def _by_family(values: Iterable[tuple[str, float]]) -> list[tuple[float, int]]:
+def by_family(values: Iterable[tuple[str, float]]) -> list[tuple[float, int]]:
     families: defaultdict[str, list[float]] = defaultdict(list)
     for family, value in values:
         families[family].append(value)
@@ -118,7 +129,7 @@ def _test(pairs: list[_Pair], side: str, complete: bool) -> Object:
     def paired(unknown: Callable[[Earned, Earned], float]) -> Comparison:
         sides = ((first.family, first.on(side), second.on(side)) for first, second in pairs)
         changes = ((f, (b.points - a.points) / 2 + unknown(a, b)) for f, a, b in sides)
-        return compare_paired(_by_family((f, max(-1.0, min(1.0, d))) for f, d in changes))
+        return compare_paired(by_family((f, max(-1.0, min(1.0, d))) for f, d in changes))
 
     found = paired(lambda first, second: 0)
     ends, verdict = found.interval, "undecided"
@@ -220,5 +231,7 @@ def _warnings(columns: list[_Column]) -> Iterator[str]:
             yield f"Left out of {column.label}: {count(column.left_out, 'case')} not in every run."
         if column.run.settings.get("retried_failed"):
             yield f"The failed cases of {column.label} were run again, which favours it."
+    if judge := columns[0].run.config.get("judge"):
+        yield f"Grades are the opinion of the judge, {judge_label(judge)}."
     if len({column.run.trials for column in columns}) > 1:
         yield "The runs have different numbers of trials. Each case counts once, by its mean."

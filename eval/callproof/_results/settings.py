@@ -7,7 +7,14 @@ from typing import Any
 from callproof._json import Object, brief
 from callproof._results.store import Run
 
-_TELLING = ("server.quantization", "context_pressure", "backend", "temperature", "no_think")
+_TELLING = (
+    "server.quantization",
+    "context_pressure",
+    "backend",
+    "temperature",
+    "no_think",
+    "judge.model",
+)
 
 
 def settings_of(run: Run) -> Object:
@@ -15,8 +22,10 @@ def settings_of(run: Run) -> Object:
         f"dataset.{name}": ", ".join(str(d[name]) for d in run.datasets if d.get(name)) or None
         for name in ("id", "config", "split", "version", "revision", "digest")
     }
-    server = {f"server.{name}": value for name, value in run.server.items() if name != "backend"}
-    return run.config | server | datasets | {"callproof": run.settings.get("callproof_version")}
+    settings = run.config | {"server": {k: v for k, v in run.server.items() if k != "backend"}}
+    for group in ("judge", "filler", "server"):
+        settings |= {f"{group}.{k}": v for k, v in (settings.pop(group, None) or {}).items()}
+    return settings | datasets | {"callproof": run.settings.get("callproof_version")}
 
 
 def all_settings(runs: Sequence[Run]) -> dict[str, list[Any]]:

@@ -3,7 +3,7 @@
 from callproof._results.stats.claims import CLAIM_RULE, Judgement, judge_claim
 from callproof._results.stats.paired import Comparison, compare_paired
 from callproof._results.stats.ranking import Standing, rank_runs
-from callproof._results.stats.rates import interval, pass_at_k, pass_hat_k
+from callproof._results.stats.rates import interval, pass_at_k, pass_hat_k, wilson
 
 __all__ = [
     "CLAIM_RULE",
@@ -16,4 +16,5 @@ __all__ = [
     "pass_at_k",
     "pass_hat_k",
     "rank_runs",
+    "wilson",
 ]

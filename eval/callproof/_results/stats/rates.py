@@ -26,6 +26,12 @@ def interval(
     return _lower_end(rate, spread, count), max(rate, 1 - _lower_end(1 - rate, spread, count))
 
 
+def wilson(rate: float, cases: int) -> tuple[float, float]:
+    """The interval of a rate that is known only as a figure, had each case been its own family."""
+    spread = rate * (1 - rate)
+    return _lower_end(rate, spread, cases), max(rate, 1 - _lower_end(1 - rate, spread, cases))
+
+
 def _lower_end(rate: float, spread: float, count: float) -> float:
     """The lowest true rate that a score test accepts.
 

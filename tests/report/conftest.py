@@ -1,0 +1,27 @@
+import pytest
+
+from support.cli import write_rows
+from support.runs import ping_case, scripted_run
+
+HOSTILE = (
+    "</div></details></script></style><script>document.title='run'</script>"
+    '<img src="x.png" onerror="document.title=1"> ]]> [link](y.html) ![image](z.png) '
+    "**bold** `code` | cell\n# heading\n\x1b[31m\x1b]0;title\x07\x00\u202e\uffff {{ 7 * 7 }}"
+)
+
+
+@pytest.fixture
+def hostile():
+    return HOSTILE
+
+
+@pytest.fixture
+def hostile_runs(serve, tmp_path):
+    """Two runs in which a reply, a call, a prompt, a model and a file name all hold markup."""
+    rows = [ping_case("c0", system=HOSTILE, category="K"), ping_case("c1", category="A")]
+    suite = write_rows(tmp_path / "<i>_[a](b)&.jsonl", *rows)
+    outcomes = {"c0": HOSTILE + "\ud800", "c1": [{HOSTILE: {HOSTILE: HOSTILE}}]}
+    return [
+        scripted_run(serve, suite, {}, model="plain")["run_id"],
+        scripted_run(serve, suite, outcomes, "--system-prompt", HOSTILE, model=HOSTILE)["run_id"],
+    ]
