@@ -114,8 +114,8 @@ def import_bfcl(path: Path) -> Imported:
         license="apache-2.0",
         provenance="Questions, tools and answers by Shishir G. Patil, Huanzhi Mao, Fanjia Yan, "
         "Charlie Cheng-Jie Ji and the Gorilla team at UC Berkeley "
-        "(https://github.com/ShishirPatil/gorilla), under Apache-2.0. Converted by `callproof "
-        "import bfcl`: types became JSON Schema, dots in tool names became underscores, and the "
+        "(ShishirPatil/gorilla on GitHub), under Apache-2.0. Converted by callproof: "
+        "types became JSON Schema, dots in tool names became underscores, and the "
         "accepted values became patterns.",
         citation=_CITATION,
     )
@@ -234,7 +234,7 @@ def _tool_name(name: str) -> str:
 
 
 def _schema(parameter: Object) -> Object:
-    schema = parameter | {"type": TYPES[parameter["type"]][0]}
+    schema: Object = parameter | {"type": TYPES[parameter["type"]][0]}
     if "properties" in schema:
         schema["properties"] = {name: _schema(part) for name, part in schema["properties"].items()}
     if "items" in schema:

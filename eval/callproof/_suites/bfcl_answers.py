@@ -18,7 +18,7 @@ TYPES: dict[str, tuple[str, type]] = {
 }
 ABSENT: Object = {"$absent": True}
 _OPTIONAL = ""  # among the accepted values
-_ANY_TYPE = frozenset({str, int, float, bool, list, dict, type(None)})
+_ANY_TYPE: frozenset[type] = frozenset({str, int, float, bool, list, dict, type(None)})
 
 
 class Unpassable(Exception):
