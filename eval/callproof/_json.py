@@ -35,8 +35,9 @@ _DECODER = json.JSONDecoder(parse_constant=_refuse_constant, parse_float=_finite
 UNIQUE_KEYS = json.JSONDecoder(
     parse_constant=_refuse_constant, parse_float=_finite, object_pairs_hook=_without_duplicates
 )
-_READABLE = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
-_ASCII = json.JSONEncoder(separators=(",", ":"), allow_nan=False)
+_READABLE = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False)
+_ANYTHING = json.JSONEncoder(ensure_ascii=False, default=str)
+_ASCII = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
 
 
 def loads(text: str, decoder: json.JSONDecoder = _DECODER) -> Any:
@@ -75,5 +76,5 @@ def dumps_line(value: Any) -> str:
 
 def brief(value: Any, limit: int = 160) -> str:
     """JSON on one line, shortened for a message."""
-    text = json.dumps(value, ensure_ascii=False, default=str)
+    text = _ANYTHING.encode(value)
     return text if len(text) <= limit else text[: limit - 1] + "…"

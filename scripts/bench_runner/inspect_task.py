@@ -1,4 +1,4 @@
-"""The same cases as an inspect-ai task, whose tools answer at once. Runs in inspect's environment."""
+"""The same cases as an inspect-ai task. This runs in inspect-ai's own environment."""
 
 import json
 import sys

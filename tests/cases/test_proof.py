@@ -162,3 +162,17 @@ def test_the_examples_in_the_docs_are_proved(tmp_path):
     findings = cli("check", examples, "--json").json
     assert (findings["problems"], findings["warnings"]) == ([], [])
     assert (findings["proved"], findings["unproved"]) == (4, 1)
+
+
+def test_placeholders_keep_their_type_alone_and_are_text_inside_text(tmp_path):
+    row = {
+        "name": "v",
+        "user": 'Say "{{n}}" and "{{text}}',
+        "state": {"{{n}}": "{{n}}", "list": "{{list}}", "told": "is {{list}}\\", "t": "{{text}}"},
+        "expect": [{"say": "{{n}}"}],
+        "vary": [{"id": "a", "n": 7, "list": ["é", None], "text": '\\"{{n}}"\n'}],
+    }
+    shown = cli("check", write_rows(tmp_path / "v.jsonl", row), "--show", "v", "--json").json
+    text = row["vary"][0]["text"]
+    assert shown["user"] == f'Say "7" and "{text}'
+    assert shown["state"] == {"7": 7, "list": ["é", None], "told": 'is ["é", null]\\', "t": text}

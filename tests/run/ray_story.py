@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from support.cli import spawn
@@ -18,19 +19,23 @@ subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 subprocess.run(["mount", "-t", "tmpfs", "tmpfs", "/dev/shm"], check=True)  # gone at the end
 os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_TMPDIR": "/dev/shm"}
 os.environ |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+os.environ["RAY_raylet_start_wait_time_s"] = "180"  # for a busy machine
 HEAD = "127.0.0.1:6379"
 
 
-def descendants():
-    """In this PID namespace, every process is one that this script started."""
-    return {int(path.name) for path in Path("/proc").glob("[0-9]*")}
+def processes():
+    """Each (pid, name, parent). In this PID namespace, this script started them all."""
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            head, _, tail = path.read_text().rpartition(")")
+            yield int(path.parent.name), head.partition("(")[2], int(tail.split()[1])
 
 
 def start_node(*flags):
     sizes = ("--num-cpus=1", "--object-store-memory=80000000", "--node-ip-address=127.0.0.1")
-    before, ray = descendants(), Path(sys.executable).with_name("ray")
+    ray = Path(sys.executable).with_name("ray")
     subprocess.run([ray, "start", *sizes, *flags], check=True, stdout=sys.stderr)
-    return descendants() - before
+    return {pid for pid, name, _ in processes() if name == "raylet"}
 
 
 def model(request):
@@ -41,17 +46,17 @@ def model_that_kills(request):
     """Once both nodes have cases in flight, the second node dies."""
     if 10 < len(server.requests) <= 14:
         if in_flight.wait() == 0:
-            for pid in second_node & descendants():
-                if Path(f"/proc/{pid}/comm").read_text().startswith("raylet"):
+            for pid in [p for p, _, parent in processes() if second_node & {p, parent}]:
+                with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
                     killed.append(pid)
-        threading.Event().wait(5)
+        in_flight.wait()
     return model(request)
 
 
 player, in_flight, killed = reference_player("scenarios"), threading.Barrier(4, timeout=60), []
-start_node("--head", "--port=6379", "--include-dashboard=false")
-second_node = start_node(f"--address={HEAD}")
+head_node = start_node("--head", "--port=6379", "--include-dashboard=false")
+second_node = start_node(f"--address={HEAD}") - head_node
 server = FakeEndpoint(model)
 flags = ("--categories", *"ABCDE", "--base-url", server.url, "--concurrency", 4, "--json")
 local, asked_locally = spawn(*flags), len(server.requests)

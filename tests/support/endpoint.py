@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from callproof._cases.plays import reference_of
+from callproof._cases.plays import perform, reference_of, script
 from callproof._data.load import open_suite
 
 WARM_UP = "Say hello."
@@ -81,12 +81,15 @@ def reference_player(suite, write=lambda step: step):
     for case in open_suite(str(suite)).cases:
         opening = [*filter(None, [case.system]), *(m["content"] for m in case.messages or ())]
         earlier = sum(m["role"] == "assistant" for m in case.messages or ())
-        plays.setdefault(case.user, []).append((opening, earlier, reference_of(case)))
+        results = [a.answer.text for a in perform(case, script(reference_of(case))).attempts]
+        plays.setdefault(case.user, []).append((opening, results, earlier, reference_of(case)))
 
     def answer(request):
         texts = [message["content"] for message in request["messages"]]
         known = (play for text in texts for play in plays.get(text, ()))
-        _, earlier, steps = next(p for p in known if all(text in texts for text in p[0]))
+        fitting = (play for play in known if all(text in texts for text in play[0]))
+        # Variants that open alike are told apart by their tool results.
+        *_, earlier, steps = max(fitting, key=lambda play: sum(text in texts for text in play[1]))
         at = sum(m["role"] == "assistant" for m in request["messages"]) - earlier
         return write(steps[at]) if at < len(steps) else ""
 

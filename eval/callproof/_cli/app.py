@@ -1,5 +1,6 @@
 """Arguments in, exit code out."""
 
+import gc
 import importlib
 import logging
 import os
@@ -54,6 +55,7 @@ def main() -> NoReturn:
         os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     if not any(isinstance(handler, _Warnings) for handler in logging.root.handlers):
         logging.root.addHandler(_Warnings(logging.WARNING))
+    gc.set_threshold(20_000)  # imports and parsed JSON make many objects, and almost no cycles
     sys.exit(_guarded(arguments))
 
 

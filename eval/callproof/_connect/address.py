@@ -17,6 +17,7 @@ from callproof.errors import InvalidInputError
 OPENAI_HOST = "api.openai.com"
 _VERSIONED_PATH = re.compile(r"/v\d+(beta\d*|alpha\d*)?(/openai)?$")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_OPENAI_HEADERS = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
 _SETTINGS = ("BASE_URL", "HOST", "PORT", "MODEL", "API_KEY")
 
 
@@ -75,6 +76,10 @@ def parse_address(url: str, api_key: str | None = None, headers: Iterable[str] =
     sent |= dict(map(_parse_header, headers))
     if not all(value.isascii() and value.isprintable() for value in sent.values()):
         raise InvalidInputError("A key or header holds a character that HTTP cannot carry.")
+    if parts.hostname == OPENAI_HOST:
+        sent = {
+            name: os.environ[v] for name, v in _OPENAI_HEADERS.items() if v in os.environ
+        } | sent
     secrets = (
         key,
         login[1] or login[0],

@@ -3,17 +3,20 @@
 import os
 import time
 from collections.abc import AsyncIterator
+from contextlib import aclosing
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
+import aiohttp
 import httpx2
 import openai
 
-from callproof import __version__, errors
-from callproof._connect.address import OPENAI_HOST, Address
+from callproof import errors
+from callproof._connect.address import Address
 from callproof._connect.failures import Failure, http_failure
 from callproof._connect.replies import parse_body
 from callproof._connect.stream import Stream
+from callproof._connect.transport import ErrorReply, Transport
 
 MAX_REPLY_BYTES = 8_000_000
 MAX_STREAM_BYTES = 32_000_000  # each token comes wrapped in an event
@@ -22,68 +25,52 @@ MAX_STREAM_BYTES = 32_000_000  # each token comes wrapped in an event
 @dataclass(frozen=True)
 class Received:
     body: Any
-    headers: httpx2.Headers
     events: str | None = None  # a stream as it came
     output_times: tuple[float, float] | None = None  # when its first and last tokens came
 
 
-class _Refused(openai.OpenAIError):
-    """Carries a failure out through the client, which would read an error of any size."""
+class _OpenAI(openai.AsyncOpenAI):
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        return {}  # the transport sets the headers, so building them for each request is waste
 
 
 class Client:
     def __init__(self, address: Address) -> None:
         self.address = address
-        http = openai.DefaultAsyncHttpxClient(
-            follow_redirects=False,  # a redirect would take custom headers to another host
-            trust_env=not address.is_loopback,
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-            event_hooks={"response": [_refuse_errors]},
+        self._openai = _OpenAI(
+            base_url=address.origin,
+            api_key="unused",
+            max_retries=0,
+            timeout=None,
+            http_client=Transport(address),
         )
-        self._openai = openai.AsyncOpenAI(
-            base_url=address.origin, api_key="unused", max_retries=0, timeout=None, http_client=http
-        )
-        self._options: openai.RequestOptions = {"headers": _headers(address)}
 
     async def aclose(self) -> None:
         await self._openai.close()
 
     async def send(self, route: str, json_body: bytes | None = None) -> Received:
         """GET, or POST with a body. The caller sets the deadline. Raises `Failure`."""
-        url, options = self.address.url(route), self._options
-        response: Any  # with this `cast_to`, the client hands back the unread response
         try:
-            if json_body is None:
-                response = await self._openai.get(
-                    url, cast_to=httpx2.Response, options=options, stream=True
-                )
-            else:
-                response = await self._openai.post(
-                    url, cast_to=httpx2.Response, options=options, stream=True, content=json_body
-                )
-            try:
+            async with aclosing(await self._open(self.address.url(route), json_body)) as response:
+                if not response.is_success:
+                    raise await _failure(response)
                 return await _receive(response)
-            finally:
-                await response.aclose()
-        except _Refused as refused:
-            raise refused.args[0] from None
-        except (openai.APIConnectionError, httpx2.HTTPError, OSError) as error:
+        except (openai.APIConnectionError, aiohttp.ClientError, OSError) as error:
             message = f"Connection to {self.address.shown} failed: {_root_cause(error)}"
             raise Failure(errors.CONNECTION_FAILED, message, retryable=True) from None
 
-
-def _headers(address: Address) -> dict[str, Any]:
-    # The client adds headers from OPENAI_* variables, which are meant for OpenAI alone.
-    custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-    inherited = ["OpenAI-Organization", "OpenAI-Project", *(h.split(":")[0] for h in custom)]
-    omitted = ["Authorization", *([] if address.host == OPENAI_HOST else inherited)]
-    own = {
-        "user-agent": f"callproof/{__version__}",
-        "content-type": "application/json",
-        "accept-encoding": "identity",
-    } | dict(address.headers)
-    unsent = {n.strip(): openai.Omit() for n in omitted if n.strip().lower() not in own}
-    return unsent | {name.title(): value for name, value in own.items()}
+    async def _open(self, url: str, json_body: bytes | None) -> httpx2.Response:
+        """Cast to `Response`, the client hands back the reply unread and unparsed."""
+        send: Any = self._openai.get if json_body is None else self._openai.post
+        body = {} if json_body is None else {"content": json_body}
+        try:
+            response: httpx2.Response = await send(
+                url, cast_to=httpx2.Response, stream=True, **body
+            )
+        except ErrorReply as error:
+            return error.response
+        return response
 
 
 def _root_cause(error: BaseException) -> str:
@@ -91,12 +78,12 @@ def _root_cause(error: BaseException) -> str:
         error = cause
     if isinstance(error, ConnectionError) and error.errno:
         return os.strerror(error.errno)
+    if isinstance(error, aiohttp.ClientResponseError):  # its text holds a URL, and so maybe a login
+        return error.message
     return str(error) or type(error).__name__
 
 
-async def _refuse_errors(response: httpx2.Response) -> None:
-    if response.is_success:
-        return
+async def _failure(response: httpx2.Response) -> Failure:
     body: Any = "the server redirects; give the URL that it redirects to"
     if not response.is_redirect:
         try:
@@ -106,12 +93,12 @@ async def _refuse_errors(response: httpx2.Response) -> None:
             body = too_large.message
         except ValueError:
             body = body or response.reason_phrase
-    raise _Refused(http_failure(response.status_code, body, response.headers.get("retry-after")))
+    return http_failure(response.status_code, body, response.headers.get("retry-after"))
 
 
 async def _capped(response: httpx2.Response, limit: int) -> AsyncIterator[bytes]:
     size = 0
-    async for chunk in response.aiter_bytes():
+    async for chunk in cast("AsyncIterator[bytes]", response.stream):
         if (size := size + len(chunk)) > limit:
             message = f"The reply is larger than the limit of {limit // 1_000_000} MB."
             raise Failure(errors.INVALID_RESPONSE, message, response.status_code)
@@ -139,8 +126,8 @@ async def _receive(response: httpx2.Response) -> Received:
                 if stream.is_done:
                     break
         if stream:
-            return Received(stream.completion(), response.headers, _text(chunks), times)
-        return Received(parse_body(_text(chunks)), response.headers)
+            return Received(stream.completion(), _text(chunks), times)
+        return Received(parse_body(_text(chunks)))
     except ValueError as error:
         start = " ".join(_text(chunks)[:100_000].split())
         message = f"The reply cannot be read ({error}): {start or 'it is empty'}"

@@ -6,10 +6,11 @@ from typing import Any
 
 from callproof._cases.schema import MAX_VARIANTS, PLACEHOLDER
 from callproof._data.jsonl import MAX_ROW
-from callproof._json import Object, brief, check_depth, dumps
+from callproof._json import Object, brief, dumps, loads
 from callproof._text import suggestion
 
-_PLACEHOLDER = re.compile(PLACEHOLDER)
+# In JSON text: a whole string value that is one placeholder, or else one inside a string.
+_SLOT = re.compile(rf'"(?<!\\"){PLACEHOLDER}"(?!:)|{PLACEHOLDER}')
 _MAX_FAMILY = 16_000_000
 
 
@@ -18,23 +19,23 @@ def expand(row: Object, first: int | None = None) -> list[Object]:
     if "vary" not in row:
         return [row]
     table, name = row["vary"], row.get("name")
-    template = {key: value for key, value in row.items() if key != "vary"}
-    _check_table(table, dumps(template))
-    rows = [_fill(template, values) for values in table[:first]]
+    pieces = _SLOT.split(dumps({key: value for key, value in row.items() if key != "vary"}))
+    _check_table(table, pieces)
+    rows = [_fill(pieces, values) for values in table[:first]]
     for position, (filled, values) in enumerate(zip(rows, table, strict=False)):
-        check_depth(filled)
         if isinstance(name, str):
             filled["name"] = f"{name}/{values['id']}" if position else name
             filled.setdefault("family", name)
     return rows
 
 
-def _check_table(table: Any, template: str) -> None:
+def _check_table(table: Any, pieces: list[str]) -> None:
     if not isinstance(table, list) or not table or not all(isinstance(v, dict) for v in table):
         raise ValueError('vary must be a list of objects, each with an "id"')
     if len(table) > MAX_VARIANTS:
         raise ValueError(f"vary has {len(table):,} rows; the limit is {MAX_VARIANTS:,}")
-    used, total = Counter(_PLACEHOLDER.findall(template)), 0
+    used = Counter(filter(None, pieces[1::3] + pieces[2::3]))
+    fixed, most_uses, total = sum(map(len, pieces[::3])), max(used.values(), default=0), 0
     for number, values in enumerate(table):
         if not isinstance(values.get("id"), str | int) or not str(values["id"]).strip():
             raise ValueError(f'vary[{number}] needs an "id"')
@@ -42,7 +43,9 @@ def _check_table(table: Any, template: str) -> None:
             raise ValueError(f"vary[{number}] has no value for {{{{{key}}}}}")
         for key in sorted(values.keys() - used.keys() - {"id"}):
             raise ValueError(f"vary[{number}]: {brief(key)} is never used{suggestion(key, used)}")
-        size = len(template) + sum(times * len(dumps(values[key])) for key, times in used.items())
+        size = fixed + most_uses * len(dumps(values))
+        if size * len(table) > MAX_ROW:  # the quick bound is too loose to settle it
+            size = fixed + sum(times * len(dumps(values[key])) for key, times in used.items())
         if size > MAX_ROW or (total := total + size) > _MAX_FAMILY:
             raise ValueError(
                 f"vary expands past the limit of {MAX_ROW:,} characters a row "
@@ -50,21 +53,12 @@ def _check_table(table: Any, template: str) -> None:
             )
 
 
-def _fill(part: Any, values: Object) -> Any:
-    """One pass: a placeholder inside a value stays text."""
-    if isinstance(part, dict):
-        return {_fill_text(key, values): _fill(item, values) for key, item in part.items()}
-    if isinstance(part, list):
-        return [_fill(item, values) for item in part]
-    if isinstance(part, str) and "{{" in part:
-        lone = _PLACEHOLDER.fullmatch(part)
-        return values[lone[1]] if lone else _fill_text(part, values)
-    return part
-
-
-def _fill_text(text: str, values: Object) -> str:
-    def spelled(found: re.Match[str]) -> str:
-        value = values[found[1]]
-        return value if isinstance(value, str) else dumps(value)
-
-    return _PLACEHOLDER.sub(spelled, text) if "{{" in text else text
+def _fill(pieces: list[str], values: Object) -> Object:
+    """One pass over the row's JSON text, so a placeholder inside a value stays text."""
+    filled = [pieces[0]]
+    for lone, inner, following in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        value = values[lone or inner]
+        text = dumps(value if lone or isinstance(value, str) else dumps(value))
+        filled += (text if lone else text[1:-1], following)
+    row: Object = loads("".join(filled))
+    return row

@@ -34,6 +34,7 @@ class Run:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._indexed: tuple[tuple[int, int], array[int]] | None = None
         path = folder / SETTINGS
         self.settings = _parse(read_text(path).encode(), f"{path}:1")
         if self.settings.get("format") != FORMAT:
@@ -86,9 +87,7 @@ class Run:
 
         One that has not run is there too, with the status `error`.
         """
-        offsets = array("q", [-1]) * (self.size * self.trials)
-        for offset, record in self.lines():
-            offsets[record["index"] * self.trials + record["trial"]] = offset
+        offsets = self._latest_offsets()
         path, cases, current = self.folder / RESULTS, self.cases(), (-1, None)
         with path.open("rb") as file:
             for slot, offset in enumerate(offsets):
@@ -104,6 +103,16 @@ class Run:
                 current = (index, case)  # type: ignore[assignment]
                 never_ran = record_head(case, index, trial) | unanswered(None, "Not run.")
                 yield never_ran | {"exchanges": []}
+
+    def _latest_offsets(self) -> "array[int]":
+        """Where each case and trial was last recorded, or -1. Kept until the journal changes."""
+        status = (self.folder / RESULTS).stat()
+        if self._indexed is None or self._indexed[0] != (status.st_size, status.st_mtime_ns):
+            offsets = array("q", [-1]) * (self.size * self.trials)
+            for offset, record in self.lines():
+                offsets[record["index"] * self.trials + record["trial"]] = offset
+            self._indexed = (status.st_size, status.st_mtime_ns), offsets
+        return self._indexed[1]
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -177,8 +186,8 @@ def _parse(line: bytes, origin: str) -> Object:
 
 
 def _grades(line: bytes, origin: str) -> Object:
-    head, found, _ = line.partition(_BULK)
-    record = _parse(head + b"}", origin) if found else {}
+    end = line.find(_BULK)
+    record = _parse(line[:end] + b"}", origin) if end > 0 else {}
     return record if {"raw", "shim", "trial"} <= record.keys() else _parse(line, origin)
 
 
