@@ -3,8 +3,8 @@
 import asyncio
 import signal
 import sys
-from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,16 @@ from callproof._text import printable, replacing
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """asyncio's handler would hold a Ctrl-C back until the question was answered."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, earlier)
 
 
 class Reporter(Listener):
@@ -78,7 +88,8 @@ class Reporter(Listener):
 
     def agree(self, lines: list[str]) -> bool:
         output.tell("\n".join(lines))
-        return output.is_interactive() and typer.confirm("Go ahead?", err=True)
+        with _interruptible():
+            return output.is_interactive() and typer.confirm("Go ahead?", err=True)
 
     def choose_model(self, models: list[str]) -> str | None:
         if not output.is_interactive():
@@ -86,7 +97,8 @@ class Reporter(Listener):
         for number, model in enumerate(models, 1):
             output.tell(f"{number:3}. {model}")
         while True:
-            answer = typer.prompt("Which model", default="1", err=True).strip()
+            with _interruptible():
+                answer = typer.prompt("Which model", default="1", err=True).strip()
             if answer in models:
                 return str(answer)
             if answer.isdecimal() and 1 <= int(answer) <= len(models):
