@@ -1,0 +1,104 @@
+"""`--fast` and `--perf` against known answers. docs/performance.md has the method.
+
+python scripts/measure_server.py delays          --perf beside an endpoint with known delays
+python scripts/measure_server.py timings         --perf beside llama-server's own timings
+python scripts/measure_server.py fast [VARIANTS] prompt tokens and time, with and without --fast
+"""
+
+import asyncio
+import json
+import os
+import socket
+import sys
+import tempfile
+import time
+from typing import Any
+
+from aiohttp import web
+
+from callproof import evaluate
+from callproof._demo.model import get_model
+from callproof._demo.server import serve
+from callproof._results.store import open_run
+
+PREFILL_TPS, DECODE_TPS = 1000, 50
+ONE_CASE: dict[str, Any] = {"suite": "gate", "limit": 1, "persist": False, "timeout": 600}
+
+
+async def delayed_chat(request: web.Request) -> web.StreamResponse:
+    """Its tokens are words, and they come on a fixed schedule."""
+    body, started = await request.json(), time.perf_counter()
+    if not body.get("stream"):
+        return web.json_response({"choices": [{"message": {"content": "Hello."}}]})
+    words, tokens = len(body["messages"][0]["content"].split()), body["max_tokens"]
+    reply = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    await reply.prepare(request)
+    for number in range(tokens):
+        due = started + words / PREFILL_TPS + number / DECODE_TPS
+        await asyncio.sleep(due - time.perf_counter())
+        ending = "length" if number == tokens - 1 else None
+        chunk = {
+            "choices": [{"delta": {"content": "a "}, "finish_reason": ending}],
+            "usage": {"prompt_tokens": words, "completion_tokens": number + 1},
+        }
+        await reply.write(f"data: {json.dumps(chunk)}\n\n".encode())
+    return reply
+
+
+async def delays() -> None:
+    app = web.Application()
+    app.add_routes([web.post("/v1/chat/completions", delayed_chat)])
+    await (runner := web.AppRunner(app)).setup()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        await web.SockSite(runner, listener).start()
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        result = await asyncio.to_thread(evaluate, base_url=url, model="m", perf=True, **ONE_CASE)
+        await runner.cleanup()
+    for point in result["perf"]["points"]:
+        first, tokens = point["prompt_tokens"] / PREFILL_TPS, point["completion_tokens"]
+        total = point["concurrency"] * tokens / (first + (tokens - 1) / DECODE_TPS)
+        truth = {"ttft_ms": 1000 * first, "prefill_tps": PREFILL_TPS, "decode_tps": DECODE_TPS}
+        show(point, truth | {"total_tps": total})
+
+
+def timings() -> None:
+    with serve(get_model("135M"), template="hermes") as url:
+        result = evaluate(base_url=url, perf=True, perf_concurrency=1, max_tokens=64, **ONE_CASE)
+    for point in result["perf"]["points"]:
+        show(point, {key: point[f"server_{key}"] for key in ("prefill_tps", "decode_tps")})
+
+
+def show(point: dict[str, Any], truth: dict[str, float]) -> None:
+    gaps = ", ".join(f"{key} {point[key]} ({point[key] / truth[key] - 1:+.1%})" for key in truth)
+    print(f"{point['prompt_tokens']:.0f} tokens, {point['concurrency']} at once: {gaps}")
+
+
+def fast(variants: int) -> None:
+    costs = []
+    for is_fast in (False, True):
+        with serve(get_model("135M"), template="hermes", context=8192) as url:
+            started = time.perf_counter()
+            result = evaluate(
+                base_url=url, fast=is_fast, variants=variants, max_tokens=48, timeout=600
+            )
+            seconds = time.perf_counter() - started
+        records = open_run(result["run_id"]).records(exchanges=True)
+        replies = [e["response"] for r in records for e in r["exchanges"] if e["status"] == 200]
+        tokens = sum(reply["timings"]["prompt_n"] for reply in replies)
+        print(f"fast={is_fast}: {len(replies)} requests, {tokens:,} prompt tokens, {seconds:.0f} s")
+        costs.append((tokens, seconds))
+    print(f"Ratios: tokens {costs[1][0] / costs[0][0]:.2f}, time {costs[1][1] / costs[0][1]:.2f}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["CALLPROOF_HOME"] = home
+        match sys.argv[1:]:
+            case ["delays"]:
+                asyncio.run(delays())
+            case ["timings"]:
+                timings()
+            case ["fast", *variants]:
+                fast(int(variants[0]) if variants else 1)
+            case _:
+                sys.exit(__doc__)
