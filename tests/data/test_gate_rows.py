@@ -188,9 +188,10 @@ def test_rows_in_memory_meet_the_limits_of_a_file(serve, rows, cause):
         (jsonl(ROWS).encode(), "not readable as Parquet"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (parquet_bytes([]), "holds no rows"),
+        (parquet_bytes([row("a", "x" * 9_000_000)]), "here or below, the row is longer"),
         (parquet_bytes([ROWS[0], as_text(ROWS[1]) | {"tools": None}]), "rows.parquet:2: "),
     ],
-    ids=["cut off", "misnamed", "pointer", "empty", "bad row"],
+    ids=["cut off", "misnamed", "pointer", "empty", "huge", "bad row"],
 )
 def test_a_bad_parquet_file(content, cause):
     Path("rows.parquet").write_bytes(content)

@@ -32,7 +32,7 @@ def many(number):
     return [row(f"c{n}", f"Weather at {draw.getrandbits(48):x}?") for n in range(number)]
 
 
-@pytest.mark.parametrize("files", [{TRAIN: parquet_bytes(ROWS)}, {"eval.v2.jsonl": jsonl(ROWS)}])
+@pytest.mark.parametrize("files", [{TRAIN: parquet_bytes(ROWS)}, {"eval.10:30.jsonl": jsonl(ROWS)}])
 def test_a_run_reports_the_commit_it_read_and_sends_schemas_as_written(hub, serve, files):
     commit = hub.upload(REPO, files, tag="v1.0.0")
     hub.upload(REPO, {**dict.fromkeys(files), "test.jsonl": jsonl([row("later")])})

@@ -96,7 +96,7 @@ def _worded(repo: str, error: BaseException) -> CallproofError | None:
     return _worded(repo, error.__cause__) if error.__cause__ else None  # uploads wrap their errors
 
 
-def _asked_pause(error: Exception) -> float:
+def _asked_pause(error: BaseException) -> float:
     response = getattr(error, "response", None)
     if response is None:
         return 0

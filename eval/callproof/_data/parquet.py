@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from callproof._cases.case import FIELDS, FORMAT, Case
-from callproof._data.jsonl import Located
+from callproof._data.jsonl import MAX_ROW, TOO_LONG, Located
 from callproof._data.layouts import JSON_COLUMNS, with_integer_bounds
 from callproof._json import UNIQUE_KEYS, Object, dumps, loads
 from callproof.errors import InvalidInputError
@@ -31,7 +31,7 @@ _ARROW_TYPES = {
 
 def _plain_type(name: str) -> Any:
     """The Arrow type of a field of `Case`, or None if it is stored as JSON text."""
-    annotation = next(item.type for item in fields(Case) if item.name == name)
+    annotation: Any = next(item.type for item in fields(Case) if item.name == name)
     kind = get_args(annotation)[0] if type(None) in get_args(annotation) else annotation
     return None if name in JSON_COLUMNS else _ARROW_TYPES[kind]
 
@@ -93,6 +93,9 @@ def read_parquet(file: BinaryIO, name: str) -> Iterator[Located]:
         stored = pq.ParquetFile(file, buffer_size=_READ_BUFFER, pre_buffer=False)
         special = [item for item in stored.schema_arrow if _needs_restoring(item.type)]
         for group in range(stored.num_row_groups):
+            facts = stored.metadata.row_group(group)
+            if facts.total_byte_size > (facts.num_rows + 1) * MAX_ROW * 4:  # 4 bytes a character
+                raise InvalidInputError(f"{name}:{number + 1}: here or below, {TOO_LONG}")
             for batch in stored.iter_batches(_BATCH_ROWS, [group], use_threads=False):
                 for row in batch.to_pylist():
                     number += 1

@@ -142,8 +142,9 @@ def _choose(store: Store, noun: str, asked: str | None, known: list[str]) -> str
 def _outline(store: Store, root: Path) -> None:
     """An empty file for each data file, for `datasets` to search."""
     for path in store.files:
-        is_data = path.lower().endswith(_READABLE + _OTHER_DATA) and path != built.RECORD
-        if is_data and not _LEAVES_THE_REPO.search(path):
+        if path.lower().endswith(_READABLE + _OTHER_DATA) and path != built.RECORD:
+            if not (root / path).resolve().is_relative_to(root):
+                raise InvalidInputError(f"{store.name} lists {brief(path)}, which is outside it.")
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).touch()
 

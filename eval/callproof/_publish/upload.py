@@ -68,6 +68,7 @@ def commit_files(
     create_pr: bool = False,
 ) -> Commit:
     """Commit on top of `head`, or raise `HubConflictError` if the branch has moved on."""
+    attempts = 0
 
     def is_done(snapshot: Snapshot) -> bool:
         return not differing(snapshot, files) and not snapshot.files.keys() & set(delete)
@@ -106,7 +107,6 @@ def commit_files(
     if is_done(head):
         return Commit(head.commit, False)
     _require_token(head.repo)
-    attempts = 0
     try:
         return call_hub(head.repo, attempt)
     except HubConflictError:
