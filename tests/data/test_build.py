@@ -135,6 +135,13 @@ def test_the_authors_words_stay_text_in_the_card():
     assert not any(live in prose for live in ("<script>", "[x](", "\n# no", "\n---"))
 
 
+@pytest.mark.parametrize("suite", ["gate", "tasks"])
+def test_the_card_claims_a_proof_only_where_there_is_one(suite):
+    build(suite)
+    card = Path("out/README.md").read_text()
+    assert ("Unproved" in card) == ("--judge-model" in card) == (suite == "tasks")
+
+
 def test_calibration_text_is_built_and_checked_but_is_no_suite():
     build("calibration")
     assert cli("calib", "out", "--out", "calib.txt").code == 0

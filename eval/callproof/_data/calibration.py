@@ -116,7 +116,7 @@ def overlaps(samples: Iterable[Sample], cases: Iterable[Case]) -> Iterator[str]:
     owners: dict[tuple[str, ...], Sample] = {}
     for sample in samples:
         for text in _strings([sample.text, sample.tools, sample.messages]):
-            words = _words(text)
+            words = words_of(text)
             for length in range(_SHORTEST_PROMPT, SHARED_WORDS + 1):
                 owners.update(dict.fromkeys(_runs(words, length), sample))
     compared: set[str] = set()
@@ -124,8 +124,8 @@ def overlaps(samples: Iterable[Sample], cases: Iterable[Case]) -> Iterator[str]:
     for case in cases:
         texts = [text for text in _strings(case.row()) if text not in compared]
         compared.update(texts)
-        runs = [run for text in texts for run in _runs(_words(text), SHARED_WORDS)]
-        for run in [_words(case.user), *runs]:
+        runs = [run for text in texts for run in _runs(words_of(text), SHARED_WORDS)]
+        for run in [words_of(case.user), *runs]:
             if (owner := owners.get(run)) and (owner.name, case.origin) not in reported:
                 reported.add((owner.name, case.origin))
                 yield (
@@ -177,7 +177,7 @@ def _strings(value: Any) -> Iterator[str]:
             yield from _strings(part)
 
 
-def _words(text: str) -> tuple[str, ...]:
+def words_of(text: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
 
 

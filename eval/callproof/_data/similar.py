@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 
 from callproof._cases.case import Case
-from callproof._data.calibration import _words as words_of
+from callproof._data.calibration import words_of
 
 _ALIKE = 0.85  # the share of words that two requests have in common, in order
 _KEYS = 4  # a request is filed under its word pairs with the lowest hashes

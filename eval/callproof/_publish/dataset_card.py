@@ -42,11 +42,13 @@ class Contents:
     categories: Counter[str] = field(default_factory=Counter)
     variants: int = 0
     unproved: int = 0
+    tasks: int = 0
     example: Object = field(default_factory=dict)
 
     def add_case(self, case: Case) -> None:
         self.variants += case.name != case.family
-        self.unproved += bool(case.imported)
+        self.unproved += bool(case.imported or case.task)
+        self.tasks += bool(case.task)
         self._add(case.scored_json, case.category, case.row())
 
     def add_sample(self, sample: Sample) -> None:
