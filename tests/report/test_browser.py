@@ -86,7 +86,10 @@ def test_both_branches_are_shown_and_the_miss_is_at_its_reply(open_report, serve
 
 def test_hostile_text_stays_text_and_fits_a_phone(open_report, hostile_runs, hostile):
     page = open_report(*hostile_runs, viewport={"width": 360, "height": 700})
-    page.evaluate("document.querySelectorAll('details').forEach((d) => { d.open = true; })")
+    page.fill("#search", '<img src="x.png"')
+    assert listed(page) == ["c0", "c1"]
+    for summary in page.locator("section > details > summary").all():
+        summary.click()
     assert page.locator("script").count() == 1
     assert page.locator("img, i:not(.muted), a:not([href='#cases'])").count() == 0
     assert page.title().startswith("plain vs </div>")

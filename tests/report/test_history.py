@@ -1,6 +1,7 @@
 import csv
 import sqlite3
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -38,16 +39,17 @@ def test_no_runs_is_not_an_error():
     assert pq.read_table("empty.parquet").num_rows == 0
 
 
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [("run.json", "{"), ("run.json", None), ("results.jsonl", "[]\n"), ("results.jsonl", None)],
-)
-def test_a_damaged_folder_is_a_warning(ids, name, text):
-    path = open_run(ids[1]).folder / name
-    path.unlink() if text is None else path.write_text(text)
-    result = cli("history", "--json")
-    assert (result.code, [row["run_id"] for row in result.json["runs"]]) == (0, [ids[2], ids[0]])
-    assert str(path) in result.named("warning")[0]["message"]
+def test_a_damaged_folder_is_a_warning(ids):
+    folder = open_run(ids[1]).folder
+    for name, text in product(("results.jsonl", "run.json"), ("[]\n", '{"format": 1}\n', None)):
+        path = folder / name
+        path.unlink() if text is None else path.write_text(text)
+        result = cli("history", "--json")
+        assert (result.code, [row["run_id"] for row in result.json["runs"]]) == (
+            0,
+            [ids[2], ids[0]],
+        )
+        assert str(path) in result.named("warning")[0]["message"]
 
 
 def test_a_run_that_was_killed_is_shown_from_its_journal(ids):

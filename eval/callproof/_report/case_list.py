@@ -51,8 +51,8 @@ def case_rows(report: Report, limit: int) -> tuple[list[CaseRow], int]:
         with reading(entry.run):
             for record in entry.run.records(exchanges=True):
                 if own := by_index.get(record["index"]):
-                    trials = own.transcripts[at].setdefault(transcript_of(record), [])
-                    trials.append(record["trial"])
+                    transcript = transcript_of(record, entry.run.config.get("filler"))
+                    own.transcripts[at].setdefault(transcript, []).append(record["trial"])
     return list(rows.values()), len(every)
 
 

@@ -148,7 +148,7 @@ def _needed(result: Object) -> str:
     about = about if about > result["cases"] else result["cases_needed"]
     text = (
         f"That does not show them equal. About {about:,} cases like these would show a true "
-        f"difference of {result['needed_for']:.3g} points four times in five."
+        f"difference of {signed(result['needed_for'])[1:]} points four times in five."
     )
     if result["families"] < _FEWEST_FAMILIES:
         text += f" With fewer than {_FEWEST_FAMILIES} families, no difference can be shown."

@@ -74,7 +74,7 @@ def _single(entry: Entry, side: str) -> Iterator[Block]:
     if "weighted_score" in head:
         weighted = figures.score(head["weighted_score"], head["weighted_score_interval"])
         yield Text(f"Weighted by difficulty: {weighted}.")
-    if entry.has_shim and len(categories := head["scores"]["category_scores"]) > 1:
+    if len(categories := head["scores"]["category_scores"]) > 1:
         yield Table(*figures.category_table(categories, head["baseline"]))
     if causes := head["causes"]:
         rows: list[tuple[str, ...]] = [(c["label"], c["side"], str(c["points"])) for c in causes]

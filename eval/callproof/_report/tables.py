@@ -11,6 +11,8 @@ from callproof._results.judged import figure_rows, judge_label
 from callproof._results.perf import perf_table
 from callproof._results.summary import Block, Items, Table, Text, verdict_blocks
 
+_BREAKDOWNS = ("subjects", "instructions")
+
 
 def remarks(report: Report) -> Iterator[Text]:
     """What a reader must know before trusting the figures."""
@@ -44,7 +46,9 @@ def speed_table(report: Report) -> Table:
         "Median turn": seconds("median_turn_ms"),
         "Median time to first token": seconds("median_ttft_ms"),
         "Responsiveness, of 100": lambda head: head["responsiveness"],
-        "Deployability, of 100": lambda head: head["complete"] and head["deployability"],
+        "Deployability, of 100": lambda head: (
+            head["complete"] and "benchmarks" not in head and head["deployability"]
+        ),
     }
     rows = []
     for title, measure in measures.items():
@@ -70,7 +74,12 @@ def extra_sections(report: Report) -> Iterator[tuple[str, list[Block]]]:
 
 
 def _benchmarks(entry: Entry) -> Iterator[Block]:
-    if results := entry.head.get("benchmarks"):
+    """Without the long tables by subject, which the categories cover."""
+    results = {
+        name: {key: value for key, value in result.items() if key not in _BREAKDOWNS}
+        for name, result in entry.head.get("benchmarks", {}).items()
+    }
+    if results:
         yield from (Table(*table) for table in reversed(list(benchmark_tables(results))))
 
 

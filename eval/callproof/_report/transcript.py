@@ -8,10 +8,11 @@ from callproof._connect.replies import first_choice, text_of
 from callproof._json import Object, dumps
 from callproof._results.causes import label_of
 from callproof._results.records import SIDES
+from callproof._run.filler import small_talk
 from callproof.shim import recover
 
 MAX_TEXT = 4000
-_MAX_OPENING = 12  # examples or filler may put hundreds of messages before the question
+_MAX_OPENING = 12  # examples may put many messages before the question
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,11 @@ class Transcript:
     branches: tuple[Branch, ...]
 
 
-def transcript_of(record: Object) -> Transcript:
+def transcript_of(record: Object, filler: Object | None) -> Transcript:
+    """`filler` is the run's setting of that name."""
     stored = record["exchanges"]
     request = stored[0]["request"] if stored else {"messages": []}
-    opening = [_sent(message) for message in request["messages"]]
-    if (hidden := len(opening) - _MAX_OPENING) > 1:
-        opening[1 : hidden + 1] = [Message("note", f"{hidden:,} earlier messages are not shown.")]
+    opening = _opening(request["messages"], filler)
     forked = (
         record.get("dialect")
         or record["raw"] != record["shim"]
@@ -64,7 +64,18 @@ def transcript_of(record: Object) -> Transcript:
     )
     sides = SIDES if forked else ("",)
     tools = tuple(_signature(tool["function"]) for tool in request.get("tools", ()))
-    return Transcript(tools, tuple(opening), tuple(_branch(record, side) for side in sides))
+    return Transcript(tools, opening, tuple(_branch(record, side) for side in sides))
+
+
+def _opening(messages: list[Object], filler: Object | None) -> tuple[Message, ...]:
+    shown = list(map(_sent, messages))
+    if filler and (talk := small_talk(filler["seed"], filler["sentences"]))[0] in messages:
+        start = messages.index(talk[0])
+        note = f"{filler['tokens']:,} tokens of filler are not shown."
+        shown[start : start + len(talk)] = [Message("note", note)]
+    if (hidden := len(shown) - _MAX_OPENING) > 1:
+        shown[1 : hidden + 1] = [Message("note", f"{hidden:,} earlier messages are not shown.")]
+    return tuple(shown)
 
 
 def _branch(record: Object, side: str) -> Branch:
