@@ -53,6 +53,12 @@ def front():
     return (yaml.safe_load(parts[1]) if len(parts) > 1 else None) or {}
 
 
+@pytest.fixture
+def two_runs(recorded):
+    """Of one set-up: 7 of 8, then 8 of 8."""
+    return recorded("one failed", failing(0)), recorded("all passed", failing())
+
+
 def test_the_hubs_client_reads_back_both_rates(serve):
     run = ran(serve(reference_player("gate", in_markup)))
     carded(run)
@@ -153,11 +159,11 @@ def test_a_card_that_the_hubs_client_saved_still_merges_and_verifies(serve):
         "---\nbase: &b 😀\nother: *b\nabout: >+\n  kept\n\n---\n",
     ],
 )
-def test_any_layout_takes_a_result_and_then_its_replacement(serve, text):
+def test_any_layout_takes_a_result_and_then_its_replacement(two_runs, text):
     Path("README.md").write_text(text)
     before = front()
-    for answer in (failing(0), failing()):
-        carded(ran(serve(answer)))
+    for run in two_runs:
+        carded(run)
     after = front()
     (model,) = after.pop("model-index")
     assert [m["value"] for result in model["results"] for m in result["metrics"]] == [1.0, 1.0]
@@ -175,11 +181,11 @@ def test_any_layout_takes_a_result_and_then_its_replacement(serve, text):
         (b"", "utf-16-le", "\n"),
     ],
 )
-def test_a_card_stays_as_its_editor_saved_it(perfect, bom, encoding, newline):
+def test_a_card_stays_as_its_editor_saved_it(two_runs, bom, encoding, newline):
     def saved(text):
         return bom + text.replace("\n", newline).encode(encoding)
 
-    run = ran(perfect)
+    run = two_runs[0]
     Path("plain.md").write_text(THEIRS)
     (card := Path("README.md")).write_bytes(saved(THEIRS))
     result = cli("card", run, "--readme", card, "--table")
@@ -203,9 +209,9 @@ def test_a_card_stays_as_its_editor_saved_it(perfect, bom, encoding, newline):
         (b"<!-- callproof results -->\n", "must come as a pair"),
     ],
 )
-def test_a_card_that_cannot_be_edited_is_left_alone(perfect, content, message):
+def test_a_card_that_cannot_be_edited_is_left_alone(two_runs, content, message):
     (card := Path("README.md")).write_bytes(content)
-    result = cli("card", ran(perfect), "--readme", card)
+    result = cli("card", two_runs[0], "--readme", card)
     assert (result.code, card.read_bytes()) == (1, content)
     assert message in result.err
 

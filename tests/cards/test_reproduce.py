@@ -20,8 +20,8 @@ from support.hub import parquet_bytes
         ([0, 1, 2], 1, "not_reproduced", [1, 2]),
     ],
 )
-def test_verdicts_and_flipped_cases(serve, failed, code, verdict, flipped):
-    carded(ran(serve(failing(0))))
+def test_verdicts_and_flipped_cases(recorded, serve, failed, code, verdict, flipped):
+    carded(recorded("one failed", failing(0)))
     result = reproduce(serve(failing(*failed)), "--json")
     raw = result.json["results"][0]["metrics"][0]
     assert (result.code, result.json["verdict"]) == (code, verdict)
@@ -101,8 +101,8 @@ def test_a_card_chooses_no_endpoint_header_or_request_field(perfect, serve):
         ('{"variants": 1}', '{"variants": "some"}', "settings cannot be used"),
     ],
 )
-def test_wrong_pins_and_great_sizes_stop_before_any_request(perfect, serve, old, new, message):
-    edit(carded(ran(perfect)), old, new)
+def test_wrong_pins_and_great_sizes_stop_before_any_request(recorded, serve, old, new, message):
+    edit(carded(recorded("all passed", failing())), old, new)
     result = reproduce(endpoint := serve(failing()))
     assert (result.code, endpoint.seen) == (1, [])
     assert message in result.err

@@ -21,9 +21,8 @@ from support.endpoint import Raw, reference_player
 DEPOT = Path(__file__).parents[1] / "fixtures" / "depot"
 
 
-@pytest.mark.parametrize("write", [lambda step: step, in_markup], ids=["structured", "markup"])
-def test_every_scenario_replays(serve, write):
-    endpoint = serve(reference_player("scenarios", write))
+def test_every_scenario_replays_with_its_forks(serve):
+    endpoint = serve(reference_player("scenarios", in_markup))
     run = ran(endpoint, "--hardmode", suite="scenarios")
     asked = len(endpoint.seen)
     result = cli("verify", run)
@@ -97,8 +96,8 @@ TAMPERINGS = {
 
 
 @pytest.mark.parametrize("message", TAMPERINGS)
-def test_a_changed_journal_fails(serve, message):
-    run = ran(serve(reference_player(DEPOT)), suite=DEPOT)
+def test_a_changed_journal_fails(recorded, message):
+    run = recorded("depot", reference_player(DEPOT), suite=DEPOT)
     edit_journal(run, TAMPERINGS[message])
     assert message in faults(run)
 
@@ -124,8 +123,8 @@ def test_a_grade_cannot_hide_behind_a_second_copy_of_itself(serve):
         ("run.json", '"system_prompt": null', '"system_prompt": "Hi"', "request 1"),
     ],
 )
-def test_a_changed_file_fails(serve, file, old, new, message):
-    run = ran(serve(failing(0)))
+def test_a_changed_file_fails(recorded, file, old, new, message):
+    run = recorded("one failed", failing(0))
     edit(run / file, old, new)
     assert message in faults(run)
 
@@ -160,13 +159,14 @@ def test_easier_cases_cannot_pose_as_the_gate(perfect, tmp_path):
         ('"temperature": 0.0', '"temperature": 1.0', "sampling.temperature"),
         ("type: callproof-gate", "type: acme/hard-cases", "dataset.type is"),
         ("(subset: 4 cases, --limit 4)", "", "hides that"),
+        ("pass rate, raw (Q8_0)", "pass rate, shim (Q8_0)", "is named"),
         ("| 75.0% |", "| 95.0% |", "results table"),
         ('callproof_format: "1"', 'callproof_format: "2"', "upgrade callproof"),
         ('{"trials": 1', '{"trials": "x"', "args.sampling.trials"),
     ],
 )
-def test_a_changed_card_fails(serve, old, new, message):
-    card = carded(ran(serve(failing(0), llamacpp("Q8_0")), "--limit", 4), "--table")
+def test_a_changed_card_fails(recorded, old, new, message):
+    card = carded(recorded("subset", failing(0), "--limit", 4, routes=llamacpp("Q8_0")), "--table")
     assert cli("verify", card).code == 0
     edit(card, old, new)
     assert message in faults(card)

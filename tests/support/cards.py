@@ -1,9 +1,11 @@
 """Runs and endpoints for the tests of cards."""
 
+import io
 import json
 import os
 from pathlib import Path
 
+import pyarrow.parquet as pq
 from huggingface_hub import ModelCard
 
 from callproof._data.load import open_suite
@@ -70,6 +72,14 @@ def edit_journal(run, change):
     records = [json.loads(line) for line in path.read_text().splitlines()]
     change(records)
     path.write_text("".join(json.dumps(r, separators=(",", ":")) + "\n" for r in records))
+
+
+def published_text(hub, repo):
+    """All that a dataset repo holds, its Parquet included."""
+    return "".join(
+        str(pq.read_table(io.BytesIO(data)).to_pylist()) if ".parquet" in path else data.decode()
+        for path, data in hub.files(repo).items()
+    )
 
 
 def reproduce(endpoint, *flags, card="README.md"):

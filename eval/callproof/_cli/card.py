@@ -37,7 +37,7 @@ def card(
     as_json: output.JsonFlag = False,
 ) -> None:
     """Write a run's result as model-index YAML: printed, into a local card, or to the Hub."""
-    from callproof._publish import hub_card, model_card, yaml_edit
+    from callproof._publish import model_card, yaml_edit
     from callproof._publish.card_file import card_path
     from callproof._publish.claims import claims_of
     from callproof._publish.model_index import INDEX, index_of
@@ -50,18 +50,22 @@ def card(
     ):
         if given and not needed:
             raise InvalidInputError(words)
+    if repo is not None or transcripts is not None:
+        from callproof._publish import hub_card
     run = open_run(name)
     claims = claims_of(run)
     head = hub_card.model_head(repo) if repo is not None else None
     targets = [hub_card.hub_card(head)] if head else []
     targets += [model_card.local_card(card_path(readme), claims[0].model)] if readme else []
-    for target in targets:  # so that nothing is published for a card that cannot take it
+    for target in targets if transcripts else ():  # no transcripts for a card that cannot take them
         model_card.merged(target, claims, table=table)
     for warning in model_card.claim_warnings(claims) + [w for t in targets for w in t.warnings()]:
         output.warn(warning)
 
     done: Object = {}
     if transcripts is not None:
+        if claims[0].judge:
+            output.warn("The transcripts of tasks hold whatever your real tools returned.")
         claims = hub_card.send_transcripts(run, claims, transcripts, private)
         done["transcripts"] = claims[0].transcripts
         output.tell("Transcripts: {repo}@{revision}".format(**claims[0].transcripts))

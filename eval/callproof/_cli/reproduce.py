@@ -7,10 +7,21 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from callproof._cli import output
-from callproof._cli.run import ApiKey, BaseUrl, Concurrency, Header, Model, Timeout, Weights
+from callproof._cli.run import (
+    ApiKey,
+    BaseUrl,
+    Concurrency,
+    Header,
+    JudgeApiKey,
+    JudgeBaseUrl,
+    JudgeModel,
+    Model,
+    Timeout,
+    Weights,
+)
 from callproof._json import Object, brief
 from callproof._text import count
-from callproof.errors import CallproofError, InvalidInputError
+from callproof.errors import CallproofError, EndpointError, InvalidInputError
 
 if TYPE_CHECKING:
     from callproof._publish.claims import Claim
@@ -51,12 +62,20 @@ def reproduce(
     suite: Annotated[
         str | None, typer.Option(metavar="PATH", help="Your copy of cases that are unpublished.")
     ] = None,
+    mcp: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Your own MCP servers, for judged tasks.")
+    ] = None,
+    judge_model: JudgeModel = None,
+    judge_base_url: JudgeBaseUrl = None,
+    judge_api_key: JudgeApiKey = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the results.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Agree to a very large rerun.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Agree to a very large rerun, and to the tools of --mcp.")
+    ] = False,
     as_json: output.JsonFlag = False,
 ) -> None:
     """Run what a model card claims on your endpoint, and judge the claim."""
-    own = ("card", "result", "suite", "dry_run", "yes", "as_json")
+    own = ("card", "result", "suite", "dry_run", "as_json")
     flags = {name: value for name, value in locals().items() if name not in ("own", *own)}
     from callproof._publish.published import open_card
     from callproof._publish.reproduce import plan_for
@@ -116,11 +135,13 @@ def _chosen(claims: list["Claim"], numbers: list[int] | None, flags: Object) -> 
         if wrong := [number for number in numbers if not 1 <= number <= len(claims)]:
             raise InvalidInputError(f"--result {wrong[0]}: the card has {len(claims)}.")
         return [number - 1 for number in dict.fromkeys(numbers)]
-    candidates = [claim for claim in claims if claim.run_id] or claims  # ours come first
+    can_run = [n for n, claim in enumerate(claims) if flags["mcp"] or not claim.judge] or [0]
+    candidates = [number for number in can_run if claims[number].run_id] or can_run
     if len(candidates) == 1:
-        return [0]
+        return candidates
     target = asyncio.run(find_target(parse_options(flags), Listener()))
-    return served(candidates, model_label(target.model), target.server, _sha256(flags["weights"]))
+    loaded = model_label(target.model), target.server, _sha256(flags["weights"])
+    return [candidates[at] for at in served([claims[number] for number in candidates], *loaded)]
 
 
 def _agree(plans: list["Plan"], yes: bool) -> None:
@@ -137,17 +158,17 @@ def _agree(plans: list["Plan"], yes: bool) -> None:
         for note in plan.notes:
             output.warn(note)
     conversations = sum(plan.conversations for plan in plans)
-    tokens = max(plan.reply_tokens or 0 for plan in plans)
+    tokens = max(max(plan.reply_tokens or 0, plan.filler_tokens) for plan in plans)
     if not yes and (conversations > MOST_CONVERSATIONS or tokens > MOST_TOKENS):
         raise InvalidInputError(
-            f"The card asks for {count(conversations, 'conversation')} of up to "
-            f"{count(tokens, 'token')} a reply. Past {MOST_CONVERSATIONS:,} or {MOST_TOKENS:,}, "
-            "agree with --yes."
+            f"The card asks for {count(conversations, 'conversation')}, with replies or filler of "
+            f"up to {count(tokens, 'token')}. Past {MOST_CONVERSATIONS:,} conversations or "
+            f"{MOST_TOKENS:,} tokens, agree with --yes."
         )
 
 
 def _rerun(plans: list["Plan"]) -> list[Object]:
-    from callproof._cli.running import raise_if_incomplete, run_with_progress
+    from callproof._cli.running import run_with_progress
     from callproof._publish.reproduce import judged
 
     verdicts, runs = [], {}
@@ -155,7 +176,8 @@ def _rerun(plans: list["Plan"]) -> list[Object]:
         key = (plan.dataset["digest"], repr(plan.options), repr(plan.options.extra_body))
         if key not in runs:
             runs[key] = run_with_progress(plan.options, plan.suite())
-            raise_if_incomplete(runs[key], plan.options)
+            if error := runs[key].error:
+                raise EndpointError(error.code, f"No verdict, as the rerun is incomplete. {error}")
         verdicts.append(judged(plan, runs[key].run))
     return verdicts
 
@@ -223,7 +245,7 @@ def _blocks(verdict: Object) -> Iterator["Block"]:
 
 def _outcome(counts: list[float]) -> str:
     passes, tries = counts
-    return {(1, 1): "pass", (0, 1): "fail"}.get((passes, tries), f"{passes:g} of {tries}")
+    return f"{passes:g} of {tries}" if tries > 1 else "pass" if passes else "fail"
 
 
 def _shown(value: object) -> str:

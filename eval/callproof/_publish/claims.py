@@ -63,6 +63,7 @@ class Claim:
             self.server.get("quantization"),
             self.server.get("backend", "").replace("unknown", ""),
             template and f"template {template[:8]}",
+            f"judged by {self.judge.get('model')}" if self.judge else "",
             *_flags({k: v for k, v in self.sampling.items() if usual.get(k) != v}),
         ]
         return ", ".join(filter(None, parts))
@@ -115,7 +116,9 @@ def claims_of(run: Run) -> list[Claim]:
             f"Finish it first: callproof --resume {run.id}"
         )
     config = Scrubber(run).settings["config"]
-    sampling = {name: config[name] for name in SAMPLING} | {"adapted": _adapted(config["adapted"])}
+    sampling = {name: config.get(name) for name in SAMPLING} | {
+        "adapted": _adapted(config["adapted"])
+    }
     server = {"backend": config["backend"]} | {name: run.server.get(name) for name in _SERVER}
     return [
         Claim(
@@ -129,6 +132,7 @@ def claims_of(run: Run) -> list[Claim]:
             sampling=_in_use(sampling),
             server=_in_use(server),
             weights_sha256=config["weights_sha256"],
+            judge=_judge(config),
         )
         for dataset, metrics in zip(run.datasets, metrics_of(run), strict=True)
     ]
@@ -137,7 +141,13 @@ def claims_of(run: Run) -> list[Claim]:
 def _selection(config: Object, dataset: Object) -> Object:
     if name := dataset.get("benchmark"):
         return {"limit": dataset["cases"]} if dataset["cases"] < _WHOLE[name] else {}
-    return _in_use({name: config[name] for name in SELECTION})
+    return _in_use({name: config.get(name) for name in SELECTION})
+
+
+def _judge(config: Object) -> Object:
+    """The judge, and the MCP servers by what they call themselves."""
+    servers = [str(server["product"] or server["name"]) for server in config.get("mcp", ())]
+    return _in_use(config.get("judge", {}) | {"mcp_servers": servers})
 
 
 def _adapted(adapted: Object) -> list[str]:

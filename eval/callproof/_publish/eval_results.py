@@ -14,7 +14,7 @@ _HEADER = "# Written by `callproof card` from the model-index in README.md.\n"
 
 
 def eval_results(claims: list[Claim]) -> dict[str, bytes]:
-    """By path, for all of a card's claims. An entry must name a Hub repo, so only those have one."""
+    """By path, for all of a card's claims. Each entry must name a Hub repo, so some have none."""
     return {
         path: (_HEADER + yaml_edit.dump(entries)).encode()
         for path, entries in _entries(claims).items()
@@ -34,7 +34,7 @@ def _entries(claims: list[Claim]) -> dict[str, list[Object]]:
 def _entry(claim: Claim) -> Object:
     dataset, (headline, *others) = claim.dataset, claim.metrics
     # A task of its own keeps a subset off the leaderboard of the whole.
-    task = dataset["config"] + ("_subset" if claim.is_subset else "")
+    task = dataset["config"] + "_judged" * bool(claim.judge) + "_subset" * claim.is_subset
     entry: Object = {
         "dataset": {"id": dataset["id"], "task_id": task, "revision": dataset["revision"]},
         "value": headline.value,

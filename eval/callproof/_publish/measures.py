@@ -1,19 +1,20 @@
 """The figures that a card gives for each kind of dataset."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from callproof._cases.case import Case
 from callproof._json import Object
 from callproof._results.benchmarks import benchmark_results, instruction_verdicts
+from callproof._results.judged import judged_figures
 from callproof._results.records import SIDES
 from callproof._results.scores import Tally
 from callproof._results.store import Run
 from callproof._suites.catalog import BENCHMARKS
 
 RAW, SHIM = "tool_call_pass_rate", "tool_call_pass_rate_shim"
-_SIDE_METRICS = dict(zip(SIDES, (RAW, SHIM), strict=True))
+JUDGED = ("judged_task_pass_rate", "judged_task_pass_rate_shim")
 
 
 @dataclass(frozen=True)
@@ -29,24 +30,30 @@ def metrics_of(run: Run) -> list[tuple[Metric, ...]]:
     if benchmarks := benchmark_results(run):
         return [_accuracies(name, result) for name, result in benchmarks.items()]
     records = run.records()
-    return [_pass_rates(Tally(islice(records, d["cases"] * run.trials))) for d in run.datasets]
+    tallies = (Tally(islice(records, d["cases"] * run.trials)) for d in run.datasets)
+    if not (judge := run.config.get("judge")):
+        return [_pass_rates(tally, (RAW, SHIM), "Tool-call pass rate") for tally in tallies]
+    name = f"Task pass rate as judged by {judge['model']}, prompt version {judge['prompt_version']}"
+    scores = judged_figures(judge, run.records())["scores"]
+    rates = (_pass_rates(tally, JUDGED, name) for tally in tallies)
+    return [(raw, replace(shim, details=shim.details | {"judged": scores})) for raw, shim in rates]
 
 
 def _counted(kind: str, name: str, passed: int, total: int, **more: object) -> Metric:
     return Metric(kind, name, passed / total, {"passed": passed, "total": total, **more})
 
 
-def _pass_rates(tally: Tally) -> tuple[Metric, ...]:
+def _pass_rates(tally: Tally, types: tuple[str, str], name: str) -> tuple[Metric, ...]:
     return tuple(
         _counted(
             kind,
-            f"Tool-call pass rate, {side}",
+            f"{name}, {side}",
             tally.passes(side),
             tally.rows,
             interval=tally.pass_interval(side),
             score=tally.score(side),
         )
-        for side, kind in _SIDE_METRICS.items()
+        for side, kind in zip(SIDES, types, strict=True)
     )
 
 
@@ -57,10 +64,10 @@ def _accuracies(benchmark: str, result: Object) -> tuple[Metric, ...]:
     )
 
 
-def metric_types(dataset: Object) -> list[str]:
+def metric_types(dataset: Object, is_judged: bool) -> list[str]:
     if name := dataset.get("benchmark"):
         return [metric.type for metric in BENCHMARKS[name].metrics]
-    return [RAW, SHIM]
+    return [*JUDGED] if is_judged else [RAW, SHIM]
 
 
 @dataclass(frozen=True)
@@ -74,7 +81,7 @@ class Outcomes:
 def outcomes_of(run: Run, position: int) -> Outcomes:
     dataset = run.datasets[position]
     start = sum(earlier["cases"] for earlier in run.datasets[:position])
-    outcomes = Outcomes([], {kind: [] for kind in metric_types(dataset)})
+    outcomes = Outcomes([], {kind: [] for kind in metric_types(dataset, "judge" in run.config)})
     for case, records in islice(_by_case(run), start, start + dataset["cases"]):
         outcomes.names.append(case.name)
         trials = [_verdicts(dataset, case, record) for record in records]

@@ -219,4 +219,6 @@ def _metric(metric: Object, place: str) -> Metric:
         raise InvalidInputError(f"{place}: {kind} is {brief(value)}, not a rate from 0 to 1")
     args, record = metric["args"], (_RUN, _FORMAT, *_WORDS, *_OBJECTS)
     details = {name: _decoded(args, name, place) for name in args if name not in record}
-    return Metric(kind, str(metric.get("name") or kind).split(" (")[0], float(value), details)
+    return Metric(
+        kind, re.sub(r" \(\w+\)$", "", str(metric.get("name") or kind)), float(value), details
+    )

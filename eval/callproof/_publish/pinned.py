@@ -1,17 +1,17 @@
 """The cases that a result names, opened again. A card never gets to name a local file."""
 
+from dataclasses import replace
 from itertools import islice
 
 from callproof import __version__
 from callproof._cases.case import Digest
 from callproof._data.hub import open_snapshot, parse_reference
 from callproof._data.load import open_suite
-from callproof._data.locate import Stored
+from callproof._data.locate import stored_in
 from callproof._data.rows import all_or_nothing
 from callproof._data.select import select
 from callproof._data.source import bundled_sources
-from callproof._data.splits import find_split
-from callproof._data.suite import Identity, Suite
+from callproof._data.suite import Suite
 from callproof._json import Object, brief
 from callproof._run.options import SELECTION, Options, parse_options
 from callproof._suites.catalog import benchmark_in
@@ -58,13 +58,10 @@ def _from_hub(dataset: Object) -> Suite:
     name = "@".join(filter(None, (dataset["id"], dataset.get("revision"))))
     if not (reference := parse_reference(name)):
         raise InvalidInputError(f"{brief(name)} is not a Hub dataset.")
-    snapshot = open_snapshot(*reference)
-    split = find_split(snapshot, dataset.get("config"), dataset.get("split"))
-    pin = {"config": split.config, "split": split.name, "revision": snapshot.commit}
-    identity = Identity(id=snapshot.repo, source="hub", version=dataset.get("version"), **pin)
+    stored = stored_in(open_snapshot(*reference), dataset.get("config"), dataset.get("split"))
     problems: list[str] = []
-    cases = Stored(snapshot, split, identity).cases(problems)
-    return Suite(identity, all_or_nothing(cases, problems))
+    identity = replace(stored.identity, version=dataset.get("version"))
+    return Suite(identity, all_or_nothing(stored.cases(problems), problems))
 
 
 def read_pinned(dataset: Object, selection: Object, most: int, local: str | None = None) -> Object:

@@ -2,6 +2,7 @@
 
 import re
 import socket
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -29,7 +30,8 @@ _PRIVATE_ADDRESS = re.compile(
 )
 # Allow-lists: what a later version adds to a run stays private until it is named here.
 _SETTINGS = ("format", "run_id", "started", "callproof_version", "retried_failed", "datasets")
-_CONFIG = ("model", "backend", "weights_sha256", "adapted", "weight_by_difficulty")
+_CONFIG = ("model", "backend", "weights_sha256", "adapted", "weight_by_difficulty", "filler")
+_JUDGE = ("model", "prompt_version", "backend", "quantization", "max_tokens")
 _EXCHANGE = ("branch", "status", "ms", "ttft_ms", "retries")
 _REPLY = ("choices", "usage")
 
@@ -61,21 +63,27 @@ class Scrubber:
     """The public form of a run: its `settings`, and each `record`."""
 
     def __init__(self, run: Run) -> None:
-        config, url = run.config, urlsplit(run.config.get("base_url") or "")
+        config, judge = run.config, run.config.get("judge", {})
+        urls = [urlsplit(holder.get("base_url") or "") for holder in (config, judge)]
         in_prompt = _PRIVATE_ADDRESS.findall(config["system_prompt"] or "")
-        hosts = {url.hostname or "", socket.gethostname()}
+        hosts = {socket.gethostname(), *(url.hostname or "" for url in urls)}
         # A host named like a word ("ollama", "ubuntu") is also something that a model may say.
         distinct = {host for host in hosts if len(host) > 5 and not host.isalpha()}
         folders = {str(Path.home()), str(run.folder.resolve().parent)}
         self._hosts = _any_of(hosts)
-        self._private = {url.netloc if url.port else "", *distinct, *in_prompt, *folders} - {"/"}
+        self._private = {*(u.netloc for u in urls if u.port), *distinct, *in_prompt, *folders} - {
+            "/"
+        }
         self._pattern = _any_of(self._private)
         self._extra_fields = list(config["extra_body"])
-        public = {name: config[name] for name in _CONFIG + SAMPLING + SELECTION}
+        public = _only(config, _CONFIG + SAMPLING + SELECTION)
         public["extra_body"] = public_settings(config["extra_body"])
         for name in ("extra_body", "system_prompt", "backend"):
             public[name] = _blanked(public[name], self._pattern)
-        self.settings: Object = {name: run.settings[name] for name in _SETTINGS} | {
+        if judge:
+            public["judge"] = _only(judge, _JUDGE)
+            public["mcp"] = _blanked(without_places(config.get("mcp", [])), self._pattern)
+        self.settings: Object = _only(run.settings, _SETTINGS) | {
             "config": public,
             "server": run.server,
             "warnings": [],
@@ -84,21 +92,33 @@ class Scrubber:
     def record(self, record: Object, case: Case) -> Object:
         """What the case itself says is no secret."""
         secret = {text for text in self._private if dumps_line(text)[1:-1] not in case.scored_json}
+        secret |= set() if case.task is None else {record["workdir"]}
         pattern = self._pattern if secret == self._private else _any_of(secret)
-        return {"exchanges": [self._exchange(stored, pattern) for stored in record["exchanges"]]}
+        public = _blanked(_only(record, ("workdir", "date", "tool_results")), pattern)
+        for name, exchanges in _only(record, ("exchanges", "judge_exchanges")).items():
+            public[name] = [self._exchange(stored, pattern) for stored in exchanges]
+        return dict(public)
 
     def _exchange(self, stored: Object, pattern: re.Pattern[str]) -> Object:
         request, response = stored["request"], stored["response"]
-        extra = {name: request[name] for name in self._extra_fields if name in request}
+        extra = _only(request, self._extra_fields)
         request = _blanked(request | public_settings(extra), pattern) | {"model": request["model"]}
         if stored["status"] == 200 and not response.get("error"):
-            response = {name: response[name] for name in _REPLY if name in response}
+            response = _only(response, _REPLY)
         else:
             response = _blanked(without_places(response), self._hosts)
-        kept = {name: stored[name] for name in _EXCHANGE if name in stored}
-        return kept | {"request": request, "response": _blanked(response, pattern)}
+        return _only(stored, _EXCHANGE) | {
+            "request": request,
+            "response": _blanked(response, pattern),
+        }
+
+
+def _only(holder: Object, names: Iterable[str]) -> Object:
+    return {name: holder[name] for name in names if name in holder}
 
 
 def _any_of(texts: set[str]) -> re.Pattern[str]:
     longest_first = sorted(filter(None, texts), key=len, reverse=True)
-    return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, longest_first)) or '(?!)'})(?!\w)")
+    # In JSON text that is itself inside a string, a line can begin after a spelled-out `\n`.
+    start, either = r"(?:(?<!\w)|(?<=\\[nt]))", "|".join(map(re.escape, longest_first)) or "(?!)"
+    return re.compile(rf"{start}(?:{either})(?!\w)")

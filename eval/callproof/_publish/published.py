@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from callproof._data.hub import Snapshot, open_snapshot, parse_reference
 from callproof._data.hub_calls import RepoMissingError
 from callproof._data.store import Folder, Store, text_of
-from callproof._json import dumps_line
+from callproof._json import brief, dumps_line
 from callproof._paths import runs_folder
 from callproof._publish.card_file import MAX_CARD_BYTES, CardFile, card_path, parse_card, read_card
 from callproof._publish.claims import Claim, claims_of
@@ -25,6 +25,7 @@ from callproof._results.store import SETTINGS, Run
 from callproof.errors import CallproofError, InvalidInputError
 
 README = "README.md"
+_KIND = re.compile(r"\b(?:raw|shim|strict|loose|judged)\b")  # what a reworded name must keep
 _ROUNDING = 5e-7  # a tool may save a card with six decimals
 
 
@@ -41,7 +42,8 @@ class Card:
 class _Beside(Folder):
     def __init__(self, card: Path) -> None:
         super().__init__(card.parent)
-        self.files = [f".eval_results/{file.name}" for file in self.path.glob(".eval_results/*")]
+        own = self.path.glob(".eval_results/*") if card.name.lower() == README.lower() else ()
+        self.files = [f".eval_results/{file.name}" for file in own]
 
 
 def open_card(name: str) -> Card:
@@ -135,16 +137,19 @@ def _replayed(claim: Claim, local: str | None) -> tuple[Findings, list[Claim]]:
 
 def _unbacked(claim: Claim, backed: Claim) -> Iterator[str]:
     """Where what the card says departs from what the transcripts give."""
-    settings = [replace(one, metrics=(), transcripts={}) for one in (claim, backed)]
-    yield from (words for _, words in differences(*map(vars, settings)))
+    stated, true_settings = (vars(replace(c, metrics=(), transcripts={})) for c in (claim, backed))
+    yield from (words for _, words in differences(stated, true_settings))
     true = {metric.type: metric for metric in backed.metrics}
     for metric in claim.metrics:
-        if metric.type not in true:
+        if not (due := true.get(metric.type)):
             yield f"{metric.type} is {metric.value:.6g}, not absent"
             continue
-        if abs(metric.value - true[metric.type].value) > _ROUNDING:
-            yield f"{metric.type} is {metric.value:.6g}, not {true[metric.type].value:.6g}"
-        changes = differences(metric.details, true[metric.type].details, metric.type)
+        if abs(metric.value - due.value) > _ROUNDING:
+            yield f"{metric.type} is {metric.value:.6g}, not {due.value:.6g}"
+        meant, said = (set(_KIND.findall(m.name.lower())) for m in (due, metric))
+        if meant != said:
+            yield f"{metric.type} is named {brief(metric.name)}, not {brief(due.name)}"
+        changes = differences(metric.details, due.details, metric.type)
         yield from (words for _, words in changes)
 
 

@@ -1,7 +1,7 @@
 """A stored transcript, played through the world and the grader with no model."""
 
 from collections.abc import Coroutine, Iterator
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from callproof._cases.case import Case
 from callproof._connect.exchange import Exchange
@@ -10,11 +10,16 @@ from callproof._connect.server import ServerInfo
 from callproof._json import Object, brief, dumps_line
 from callproof._results.records import record_head
 from callproof._run.episode import Episode
+from callproof._run.filler import behind_filler
 from callproof._run.options import SAMPLING, Options
 from callproof._run.target import Target, request_fields
+from callproof._run.task_episode import regrade
+from callproof.errors import InvalidInputError
 
 _REPLY_BUDGET = ("max_tokens", "max_completion_tokens")  # left out where the context is short
+_MOST_SENTENCES = 1_000_000
 _ABSENT = object()
+_T = TypeVar("_T")
 
 
 class Mismatch(Exception):
@@ -43,7 +48,13 @@ class Replayer:
     """Replays the records of one run. `config` is the run's own."""
 
     def __init__(self, config: Object) -> None:
-        options = Options(**{name: config[name] for name in SAMPLING}, backend=config["backend"])
+        sampling = {name: config[name] for name in SAMPLING if name in config}
+        options = Options(**sampling, backend=config["backend"])
+        self._filler = config.get("filler")
+        if self._filler and self._filler["sentences"] > _MOST_SENTENCES:
+            raise InvalidInputError(
+                f"The filler is over the limit of {_MOST_SENTENCES:,} sentences."
+            )
         self._system_prompt = options.system_prompt
         self._adapted: Object = config["adapted"]
         # --backend may have given the server another label than the one that shaped the requests.
@@ -55,9 +66,25 @@ class Replayer:
 
     def regraded(self, case: Case, index: int, trial: int, record: Object) -> Object:
         """The record that follows from the stored replies. Raises `Mismatch`."""
-        stored = record.get("exchanges")
-        if not isinstance(stored, list):
+        if not isinstance(record.get("exchanges"), list):
             raise Mismatch("it has no transcript")
+        replay = self._case if case.task is None else self._task
+        return record_head(case, index, trial) | replay(case, trial, record)
+
+    def _task(self, case: Case, trial: int, record: Object) -> Object:
+        """Real tools cannot be run again, so their stored results are taken as they are."""
+        try:
+            episode = _finish(regrade(case, record, self._system_prompt))
+        except (ValueError, LookupError, TypeError) as error:
+            raise Mismatch(str(error)) from None
+        for number, (_, exchange) in enumerate(episode.exchanges, 1):
+            own = {"messages": exchange.request["messages"], "tools": episode.case.tools or None}
+            if difference := self._difference(exchange.request, own, trial):
+                raise Mismatch(f"request {number} is not what the task gives: {difference}")
+        return episode.grades() | episode.transcript()
+
+    def _case(self, case: Case, trial: int, record: Object) -> Object:
+        stored = record["exchanges"]
 
         async def ask(request: Object) -> Exchange:
             number = len(episode.exchanges) + 1
@@ -72,12 +99,11 @@ class Replayer:
                 raise Mismatch(f"request {number} is not what the case gives: {difference}")
             return exchange
 
-        episode = Episode(case, ask, self._system_prompt)
+        episode = Episode(behind_filler(case, self._filler), ask, self._system_prompt)
         _finish(episode.play())
         if (used := len(episode.exchanges)) < len(stored):
             raise Mismatch(f"the conversation ends after {used} of its {len(stored)} exchanges")
-        exchanges = {"exchanges": episode.stored_exchanges()}
-        return record_head(case, index, trial) | episode.grades() | exchanges
+        return episode.grades() | {"exchanges": episode.stored_exchanges()}
 
     def _difference(self, sent: Object, request: Object, trial: int) -> str | None:
         first = None
@@ -106,10 +132,10 @@ class Replayer:
         return expected
 
 
-def _finish(play: Coroutine[Any, Any, None]) -> None:
+def _finish(play: Coroutine[Any, Any, _T]) -> _T:
     """A replay never waits, so it needs no event loop, and works inside a running one."""
     try:
         play.send(None)
-    except StopIteration:
-        return
+    except StopIteration as done:
+        return cast(_T, done.value)
     raise RuntimeError("a replay must not wait")

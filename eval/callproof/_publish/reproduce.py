@@ -24,6 +24,7 @@ from callproof.errors import CallproofError, InvalidInputError
 
 MOST_CONVERSATIONS = 20_000  # without --yes
 MOST_TOKENS = 32_768
+TASK_FLAGS = ("mcp", "yes", "judge_model", "judge_base_url", "judge_api_key")
 _MOST_CASES = 1_000_000
 _MOST_PROMPT_CHARACTERS = 100_000
 # Other request fields can make a gateway call another host, or a server load a template or file.
@@ -54,6 +55,11 @@ class Plan:
         named = map(self.options.extra_body.get, ("max_tokens", "max_completion_tokens"))
         limits = [n for n in (self.options.max_tokens, *named) if isinstance(n, int | float)]
         return int(max(limits)) if limits else None
+
+    @property
+    def filler_tokens(self) -> int:
+        """0 also where the user's own server decides."""
+        return int((self.options.context_pressure or 0) * (self.options.context_size or 0))
 
     def suite(self) -> Suite:
         return open_pinned(self.dataset, self.claim.selection, self.local)
@@ -91,9 +97,17 @@ def served(claims: list[Claim], model: str, server: ServerInfo, weights: str | N
 
 def plan_for(claim: Claim, flags: Object, local: str | None = None) -> Plan:
     """`flags` are the user's own, and win. Raises unless the cases are the ones claimed."""
-    known = metric_types(claim.dataset)
+    known = metric_types(claim.dataset, bool(claim.judge))
     if unknown := [metric.type for metric in claim.metrics if metric.type not in known]:
         raise InvalidInputError(f"This callproof cannot measure {brief(unknown[0])}.")
+    if not claim.judge:
+        flags = {name: value for name, value in flags.items() if name not in TASK_FLAGS}
+    elif not flags.get("mcp"):
+        raise InvalidInputError(
+            "These tasks run on real tools, which a card cannot choose. Name your own servers "
+            "with --mcp FILE, and a judge with --judge-model. "
+            f"The card had {brief(claim.judge, 500)}."
+        )
     notes: list[str] = []
     try:
         options = _options(claim, flags, notes)
@@ -112,6 +126,8 @@ def plan_for(claim: Claim, flags: Object, local: str | None = None) -> Plan:
 
 def _options(claim: Claim, flags: Object, notes: list[str]) -> Options:
     recorded = {name: claim.sampling[name] for name in SAMPLING if name in claim.sampling}
+    if unknown := sorted(claim.sampling.keys() - {*SAMPLING, "adapted"}):
+        notes.append(f"Ignored, as this callproof has no such settings: {brief(unknown)}.")
     own = {name: value for name, value in flags.items() if value is not None}
     body = recorded.get("extra_body", {})
     recorded["extra_body"] = {k: v for k, v in body.items() if _is_sampling(k, v)}
@@ -186,7 +202,8 @@ def _published_outcomes(claim: Claim) -> tuple[Outcomes | None, str | None]:
 
 
 def _judged_metric(metric: Metric, now: Outcomes, before: Outcomes | None) -> Object:
-    measured, published = now.by_metric[metric.type], before and before.by_metric[metric.type]
+    measured = now.by_metric[metric.type]
+    published = before.by_metric.get(metric.type) if before else None
     judgement = judge_claim(metric.value, measured, published)
     flipped = [
         {"name": now.names[at], "published": list(published[at]), "measured": list(measured[at])}
@@ -210,4 +227,5 @@ def _differences(claim: Claim, rerun: Claim) -> list[Object]:
 
 def _settings(claim: Claim) -> Object:
     own = {name: getattr(claim, name) for name in ("model", "weights_sha256", "callproof_version")}
-    return {k: v for k, v in own.items() if v} | claim.server | claim.sampling | claim.judge
+    judge = {f"judge_{name}": value for name, value in claim.judge.items()}
+    return {k: v for k, v in own.items() if v} | claim.server | claim.sampling | judge

@@ -26,6 +26,7 @@ RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}", re.ASCII)
 CARD_MARK = "<!-- callproof transcripts -->"
 _ROWS = "transcripts.parquet"
 _MAX_UNPACKED_BYTES = 20_000_000_000
+_TASK = ("workdir", "date", "tool_results", "judge_exchanges")
 _TEXT, _NUMBER = pa.string(), pa.int64()
 _COLUMNS = {
     "dataset": (_TEXT, "The dataset that the case is from."),
@@ -40,6 +41,7 @@ _COLUMNS = {
     "case": (_TEXT, "JSON text: the case as it was graded."),
     "grades": (_TEXT, "JSON text: both grades in full, and the timings."),
     "exchanges": (_TEXT, "JSON text: each request with its reply."),
+    "task": (_TEXT, "JSON text, for a judged task: its tools' results and the judge's exchanges."),
 }
 
 
@@ -81,10 +83,12 @@ def _public_rows(run: Run, scrubber: Scrubber) -> Iterator[Object]:
                     "graded differently without it. Publish the card without --transcripts."
                 )
             exchanges = public.pop("exchanges")
+            task = {name: public.pop(name) for name in _TASK if name in public}
             yield _plain_columns(dataset, public) | {
                 "case": case.scored_json,
                 "grades": dumps_line(public),
                 "exchanges": dumps_line(exchanges),
+                "task": dumps_line(task) if task else None,
             }
 
 
@@ -156,6 +160,8 @@ def unpack(settings: str, rows: BinaryIO, origin: str, folder: Path) -> Run:
                         f"{place}: {name} is {brief(row[name])}, but was graded as {brief(value)}."
                     )
             record = grades | {"exchanges": json.loads(row["exchanges"])}
+            task = json.loads(row["task"] or "{}")
+            record |= {name: task[name] for name in _TASK if name in task}
             results.write(dumps_line(record).encode() + b"\n")
             if cases.tell() + results.tell() > _MAX_UNPACKED_BYTES:
                 raise InvalidInputError(f"{origin} is over the limit of 20 GB, unpacked.")

@@ -70,6 +70,8 @@ def verify_run(run: Run, local: str | None = None, *, pins: bool = True) -> Find
                 f"callproof {version} graded the run, and {__version__} replayed it."
             )
         _check_cases(run, found, local, pins)
+        if "judge" in run.config:
+            found.notes.append("What real tools returned and the judge replied is taken as stored.")
         # Each stage relies on the ones before it.
         for stage in (_check_journal, _check_records, _check_reports):
             if found.verified:

@@ -43,8 +43,9 @@ def dump(value: Any, *, flow: bool = False) -> str:
 def load(text: str) -> Any:
     """Plain data. Raises `yaml.YAMLError`, also for repeated keys and for input past a limit."""
     try:
-        _check(yaml.compose(text, yaml.SafeLoader))
-        return yaml.safe_load(text)
+        loader = yaml.SafeLoader(text)
+        _check(root := loader.get_single_node())
+        return root and loader.construct_document(root)
     except RecursionError:
         raise yaml.YAMLError("it is nested too deeply") from None
     except (ValueError, LookupError, AttributeError) as error:  # such as the date 2026-13-45
@@ -141,7 +142,7 @@ class Document:
         self._splice(dash - column, end, kept + (self._block(items, column) if items else ""))
 
     def _node(self, place: Place) -> Any:
-        node = yaml.compose(self.text, yaml.SafeLoader)
+        node: Any = yaml.compose(self.text, yaml.SafeLoader)
         for step in place:
             if isinstance(step, int):
                 node = node.value[step]
