@@ -18,9 +18,9 @@ from callproof._data.load import open_suite
 from callproof._json import Object
 from callproof._results.records import record_head
 from callproof._results.store import Draft, Run
+from callproof._run.completion import write_result
 from callproof._run.episode import Episode
 from callproof._run.options import OPERATION, SAMPLING, SELECTION, Options
-from callproof._run.runner import write_result
 
 _CALL = {"id": "1", "function": {"name": "get_tides", "arguments": '{"port": "Brest"}'}}
 _RESPONSE = {"choices": [{"message": {"content": None, "tool_calls": [_CALL]}}]}

@@ -20,6 +20,7 @@ _BOMS = (
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]|~$#!]|:(?=//)|(?<=www)\.")
+_MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9])")
 NOT_UTF8 = "not UTF-8 or UTF-16 text; save the file as UTF-8"
 
 
@@ -99,7 +100,8 @@ def printable(text: str) -> str:
 def markdown(text: object) -> str:
     """One line of literal text, safe in a Markdown paragraph or table cell."""
     line = _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(" ".join(str(text).split())))
-    return line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    line = line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _MENTION.sub("@&#8203;", line)  # or a quoted reply would notify someone on a PR
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

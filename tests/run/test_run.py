@@ -218,10 +218,10 @@ def test_scores_rating_cap_and_gates(serve, tmp_path):
 
 
 def test_a_reply_stays_text_in_the_terminal_and_the_summary(serve, tmp_path):
-    shown = gate(serve(lambda _: "\x9b2J [red]<b>x</b> | ![i](http://h/i) \u202e")).out
+    shown = gate(serve(lambda _: "\x9b2J [red]<b>x</b> | ![i](http://h/i) @octo \u202e")).out
     assert "\x9b" not in shown and "\u202e" not in shown and "[red]<b>" in shown
     (summary,) = tmp_path.glob("home/runs/*/summary.md")
-    assert "<b>" not in summary.read_text() and "![i]" not in summary.read_text()
+    assert not any(live in summary.read_text() for live in ("<b>", "![i]", "@octo"))
 
 
 def test_the_api_works_in_a_running_loop_and_can_leave_nothing(serve, tmp_path):

@@ -15,8 +15,8 @@ from callproof.errors import CallproofError, InvalidInputError
 
 if TYPE_CHECKING:
     from callproof._demo.steps import Report, Step
+    from callproof._run.completion import Finished
     from callproof._run.options import Options
-    from callproof._run.runner import Finished
 
 _PROMPT_ROOM = 3840  # tokens; with the default reply, a context of 4096
 

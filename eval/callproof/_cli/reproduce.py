@@ -128,7 +128,7 @@ def _chosen(claims: list["Claim"], numbers: list[int] | None, flags: Object) -> 
     from callproof._publish.reproduce import served
     from callproof._run.events import Listener
     from callproof._run.options import parse_options
-    from callproof._run.runner import _sha256
+    from callproof._run.runner import weights_sha256
     from callproof._run.target import find_target
 
     if numbers:
@@ -140,7 +140,7 @@ def _chosen(claims: list["Claim"], numbers: list[int] | None, flags: Object) -> 
     if len(candidates) == 1:
         return candidates
     target = asyncio.run(find_target(parse_options(flags), Listener()))
-    loaded = model_label(target.model), target.server, _sha256(flags["weights"])
+    loaded = model_label(target.model), target.server, weights_sha256(flags["weights"])
     return [candidates[at] for at in served([claims[number] for number in candidates], *loaded)]
 
 

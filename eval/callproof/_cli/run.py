@@ -179,7 +179,7 @@ def _probe(options: "Options", json_file: Path | None) -> None:
 
     from callproof._cli.running import Reporter
     from callproof._connect.server import model_label
-    from callproof._run.runner import probe
+    from callproof._run.warmup import probe
 
     try:
         target = asyncio.run(probe(options, Reporter()))

@@ -15,9 +15,10 @@ from callproof._cli import output
 from callproof._data.suite import Suite
 from callproof._results.envelope import write_envelope
 from callproof._results.summary import Block, Items, Text, summary_blocks
+from callproof._run.completion import Finished
 from callproof._run.events import Listener
 from callproof._run.options import Options
-from callproof._run.runner import Finished, execute
+from callproof._run.runner import execute
 from callproof._text import printable, replacing
 
 if TYPE_CHECKING:
@@ -65,10 +66,9 @@ class Reporter(Listener):
             case "scenario_result" if self._bar:
                 self._bar.advance(self._task)
             case "scenario_result":
-                output.tell(
-                    f"{details['scenario_id']}: raw {details['status']}, "
-                    f"shim {details['shim_status']}"
-                )
+                raw, shim = details["status"], details["shim_status"]
+                status = raw if raw == shim else f"raw {raw}, shim {shim}"
+                output.tell(f"{details['scenario_id']}: {status}")
 
     def _start_bar(self, total: int, done: int) -> None:
         if self._stack is None or not sys.stderr.isatty():

@@ -12,8 +12,8 @@ from callproof._results import figures
 from callproof._results.envelope import scenario_results
 from callproof._results.judged import figure_rows, judge_label
 from callproof._results.summary import Block, Table, Text
+from callproof._run.completion import Finished
 from callproof._run.options import Options, flag
-from callproof._run.runner import Finished
 from callproof._text import write_text
 
 

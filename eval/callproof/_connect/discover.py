@@ -147,7 +147,7 @@ async def _get(address: Address, route: str, timeout: float) -> Received:
             return await client.send(route)
     except TimeoutError:
         message = f"{address.shown} did not answer within {timeout:g} s (--timeout)."
-        raise Failure(errors.CONNECTION_FAILED, message, timed_out=True) from None
+        raise Failure(errors.CONNECTION_FAILED, message) from None
 
 
 async def describe(listing: Listing, model: str) -> ServerInfo:

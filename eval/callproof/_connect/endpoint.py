@@ -75,7 +75,7 @@ class Endpoint:
                 f"No whole reply within {timeout:g} s. Raise --timeout, or lower --max-tokens."
                 + (f" Before that: {last[-1]}" if last else "")
             )
-            failure = Failure(errors.CONNECTION_FAILED, message, timed_out=True)
+            failure = Failure(errors.CONNECTION_FAILED, message)
         except Failure as final:
             failure = final
         failure.message, failure.body = self._shown(failure.message), None

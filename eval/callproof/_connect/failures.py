@@ -40,7 +40,6 @@ class Failure(Exception):
     body: Any = None
     retryable: bool = False
     retry_after: float | None = None
-    timed_out: bool = False
 
     def __str__(self) -> str:
         return self.message

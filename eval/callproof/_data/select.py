@@ -51,7 +51,7 @@ def select(cases: Iterable[Case], selection: Selection) -> Iterator[Case]:
 def _filtered(cases: Iterable[Case], selection: Selection) -> Iterator[Case]:
     categories = {name.casefold(): name for name in selection.categories}
     scenarios = {name.casefold(): name for name in selection.scenarios}
-    known_categories, known_names, kept_names = set(), set(), set()
+    known_categories, known_names, kept_names = set[str](), set[str](), set[str]()
     for case in cases:
         category = (case.category or "").casefold()
         known_categories.add(case.category or "")

@@ -11,10 +11,10 @@ from callproof._json import Object
 from callproof._paths import runs_folder
 from callproof._results.records import record_head
 from callproof._results.store import Draft, Run
+from callproof._run.completion import Finished, write_result
 from callproof._run.events import Listener
 from callproof._run.judging import Judge, for_each, keep_judge, open_judge
 from callproof._run.options import Options
-from callproof._run.runner import Finished, write_result
 from callproof._run.tasks import replayed
 from callproof._text import count
 
