@@ -204,7 +204,7 @@ def test_a_card_stays_as_its_editor_saved_it(two_runs, bom, encoding, newline):
         (b"---\nmodel-index: soon\n---\n", "model-index must be a list"),
         (b"---\nx: &i [{name: m, results: [{a: 1}]}]\nmodel-index: *i\n---\n", "aliases"),
         (b"---\nx: !!python/object/apply:os.getcwd []\n---\n", "cannot be read"),
-        (b"---\nx: &x [*x]\n---\n", "more than 200,000 values"),
+        (b"---\nx: &x [*x]\n---\n", "more than 50,000 values"),
         (b"# Title\n\ncaf\xe9\n", "README.md:3: not UTF-8"),
         (b"<!-- callproof results -->\n", "must come as a pair"),
     ],

@@ -154,7 +154,7 @@ def _agree(plans: list["Plan"], yes: bool) -> None:
         )
         budget = f", up to {count(tokens, 'token')} a reply" if tokens else ""
         label = " ".join(plan.claim.label.split())
-        output.tell(f"To run: {label}: {count(cases, 'case')}, {count(trials, 'trial')}{budget}.")
+        output.tell(f"To run: {label}\n  {count(cases, 'case')}, {count(trials, 'trial')}{budget}.")
         for note in plan.notes:
             output.warn(note)
     conversations = sum(plan.conversations for plan in plans)
@@ -201,7 +201,7 @@ def _report(verdicts: list[Object], not_run: list[str]) -> None:
         )
         show_blocks([*blocks, *([] if is_exact else [Text(CLAIM_RULE)]), closing])
     if failed:
-        error = CallproofError(f"{failed} of {count(len(verdicts), 'result')} did not reproduce.")
+        error = CallproofError(f"{count(failed, 'result')} did not reproduce.")
         error.code = "not_reproduced"
         raise error
 

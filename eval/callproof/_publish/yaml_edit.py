@@ -7,7 +7,8 @@ from typing import Any
 import yaml
 
 Place = tuple[str | int, ...]
-_MAX_NODES = 200_000  # with aliases written out, which is where a small file grows huge
+_MAX_NODES = 50_000  # also with aliases written out, which is where a small file grows huge
+_TOO_MANY = f"it holds more than {_MAX_NODES:,} values"
 _NO_WRAPPING = 1 << 30
 
 
@@ -29,6 +30,16 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 _Dumper.add_representer(list, _Dumper.represent_list)
 
 
+class _Loader(yaml.SafeLoader):
+    _nodes = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self._nodes += 1
+        if self._nodes > _MAX_NODES:  # refused at once, not after reading it all
+            raise yaml.YAMLError(_TOO_MANY)
+        return super().compose_node(parent, index)
+
+
 def dump(value: Any, *, flow: bool = False) -> str:
     return yaml.dump(
         value,
@@ -43,7 +54,7 @@ def dump(value: Any, *, flow: bool = False) -> str:
 def load(text: str) -> Any:
     """Plain data. Raises `yaml.YAMLError`, also for repeated keys and for input past a limit."""
     try:
-        loader = yaml.SafeLoader(text)
+        loader = _Loader(text)
         _check(root := loader.get_single_node())
         return root and loader.construct_document(root)
     except RecursionError:
@@ -71,7 +82,7 @@ def _check(root: yaml.Node | None) -> None:
                     seen.add(key.value)
         if len(pending) > _MAX_NODES:
             break
-    raise yaml.YAMLError(f"it holds more than {_MAX_NODES:,} values")
+    raise yaml.YAMLError(_TOO_MANY)
 
 
 @dataclass
