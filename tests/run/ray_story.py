@@ -19,7 +19,7 @@ subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 subprocess.run(["mount", "-t", "tmpfs", "tmpfs", "/dev/shm"], check=True)  # gone at the end
 os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_TMPDIR": "/dev/shm"}
 os.environ |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-os.environ["RAY_raylet_start_wait_time_s"] = "180"  # for a busy machine
+os.environ |= {"RAY_raylet_start_wait_time_s": "180"}  # for a busy machine
 HEAD = "127.0.0.1:6379"
 
 
