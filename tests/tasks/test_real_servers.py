@@ -91,13 +91,16 @@ def test_llama_server_is_both_the_model_and_the_judge(bench, servers, llama):
     task = {"prompt": "What time is it in Tokyo?", "check": "Gives the time from the tool."}
     bench.tasks(TASK | task | {"ignored_tools": ["convert_time"], "max_steps": 3})
     flags = ["--suite", "tasks.jsonl", "--mcp", "mcp.json", "--yes", "--base-url", llama.base_url]
-    ran = cli(*flags, "--max-tokens", 160, "--timeout", 600, "--json")
+    # So small a model rambles until it is cut off, which would leave nothing to judge.
+    flags += ["--extra-body", '{"stop": [".", "\\n"]}']
+    ran = cli(*flags, "--max-tokens", 96, "--timeout", 600, "--json")
 
     assert ran.code == 0, ran.err
     judged, result = ran.json["judged"], only_result(ran)
     assert judged["judge"]["model"] == ran.json["config"]["model"]
     assert judged["judge"]["backend"] == "llamacpp"
-    assert judged["verdicts"] == 1 and 0 <= result["verdict"]["accuracy"] <= 100
+    assert judged["verdicts"] == 1, result["summary"]
+    assert 0 <= result["verdict"]["accuracy"] <= 100 and result["verdict"]["reasons"]
     assert result["counts"]["prompt_tokens"] > 100
     assert any("its own judge" in warning["message"] for warning in ran.named("warning"))
     assert Path(open_run("latest").folder, "summary.md").read_text().count("Judged") >= 5
