@@ -52,7 +52,7 @@ def _show(runs: list[Finished], json_file: Path | None) -> None:
         return
     for finished in runs:
         finished.head["scores"]["scenario_results"] = list(scenario_results(finished.run))
-    whole = {"schema_version": "1", "runs": [finished.head for finished in runs]}
+    whole: Object = {"schema_version": "1", "runs": [finished.head for finished in runs]}
     if json_file:
         write_text(json_file, json.dumps(whole, indent=2) + "\n")
     else:

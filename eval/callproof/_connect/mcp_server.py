@@ -148,9 +148,8 @@ class Server:
         while isinstance(cause, BaseExceptionGroup):
             cause = cause.exceptions[0]
         why = " ".join((str(cause or "") or type(cause).__name__).split()) if cause else ""
-        size = self._log.buffer.seek(0, os.SEEK_END)
-        self._log.buffer.seek(max(0, size - 4000))
-        written = self._secrets.hide(self._log.buffer.read().decode(errors="replace"))
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 4000))
+        written = self._secrets.hide(self._log.read())
         tail = " ".join(" ".join(written.strip().splitlines()[-4:]).split())[-400:]
         message = f"The MCP server {brief(self.spec.name)} {what}."
         message += f" {self._secrets.hide(why)[:300].rstrip('.')}." if why else ""
