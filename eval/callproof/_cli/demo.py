@@ -133,7 +133,7 @@ def _card_path(out: Path, model: str) -> Path:
     if not readme.exists():
         return readme
     with suppress(CallproofError):
-        claims = placed_claims(read_card(readme).data(), str(readme))
+        claims = placed_claims(read_card(readme).data(), str(readme), faults=[])
         if any(placed.claim.model == model for placed in claims):
             return readme
     return out / f"README-{Path(model).name}.md"
