@@ -70,5 +70,5 @@ if __name__ == "__main__":
         print(asyncio.run(make_run(Path(sys.argv[1]), int(sys.argv[2]))).folder)
     else:
         print("| Cases | CPU time | Peak memory |\n|--:|--:|--:|")
-        for cases in (10_000, 100_000):
+        for cases in (1000, 10_000, 100_000):
             print(measure(cases), flush=True)
