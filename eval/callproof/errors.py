@@ -5,6 +5,8 @@ from collections.abc import Iterable
 INVALID_INPUT = "invalid_input"
 RUNTIME_ERROR = "runtime_error"
 GATE_MISSED = "gate_missed"
+NOT_REPRODUCED = "not_reproduced"
+NOT_VERIFIED = "not_verified"
 CONNECTION_FAILED = "connection_failed"
 HTTP_ERROR = "http_error"
 DETECTION_FAILED = "detection_failed"
@@ -18,6 +20,10 @@ class CallproofError(Exception):
 
     code = RUNTIME_ERROR
     exit_code = 1
+
+    def __init__(self, *args: object, code: str | None = None) -> None:
+        super().__init__(*args)
+        self.code = code or self.code
 
 
 class InvalidInputError(CallproofError, ValueError):
@@ -41,8 +47,7 @@ class EndpointError(CallproofError):
     """The endpoint could not be found, reached or understood; `code` says which."""
 
     def __init__(self, code: str, message: str) -> None:
-        super().__init__(code, message)
-        self.code = code
+        super().__init__(code, message, code=code)
         self.exit_code = 3 if code == NO_MODELS else 2
 
     def __str__(self) -> str:

@@ -21,7 +21,7 @@ from callproof._cli.run import (
 )
 from callproof._json import Object, brief
 from callproof._text import count
-from callproof.errors import CallproofError, EndpointError, InvalidInputError
+from callproof.errors import NOT_REPRODUCED, CallproofError, EndpointError, InvalidInputError
 
 if TYPE_CHECKING:
     from callproof._publish.claims import Claim
@@ -201,9 +201,7 @@ def _report(verdicts: list[Object], not_run: list[str]) -> None:
         )
         show_blocks([*blocks, *([] if is_exact else [Text(CLAIM_RULE)]), closing])
     if failed:
-        error = CallproofError(f"{count(failed, 'result')} did not reproduce.")
-        error.code = "not_reproduced"
-        raise error
+        raise CallproofError(f"{count(failed, 'result')} did not reproduce.", code=NOT_REPRODUCED)
 
 
 def _blocks(verdict: Object) -> Iterator["Block"]:

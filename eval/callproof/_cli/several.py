@@ -40,9 +40,7 @@ def run_several(options: Options, models: list[str], json_file: Path | None) -> 
     if missed := [
         f"{r.run.config['model']}: {m}" for r in runs for m in r.head.get("missed_gates", ())
     ]:
-        gate = errors.CallproofError(" ".join(missed))
-        gate.code = errors.GATE_MISSED
-        raise gate
+        raise errors.CallproofError(" ".join(missed), code=errors.GATE_MISSED)
 
 
 def _show(runs: list[Finished], json_file: Path | None) -> None:

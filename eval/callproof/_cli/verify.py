@@ -7,7 +7,7 @@ import typer
 
 from callproof._cli import output
 from callproof._text import count
-from callproof.errors import CallproofError, InvalidInputError
+from callproof.errors import NOT_VERIFIED, CallproofError, InvalidInputError
 
 if TYPE_CHECKING:
     from callproof._publish.verify import Findings
@@ -45,9 +45,7 @@ def verify(
         if not failed:
             output.say(f"\nThe numbers follow from the transcripts. {CANNOT_PROVE}")
     if failed:
-        error = CallproofError(f"{name} does not verify.")
-        error.code = "not_verified"
-        raise error
+        raise CallproofError(f"{name} does not verify.", code=NOT_VERIFIED)
 
 
 def _check(name: str, suite: str | None) -> tuple[Checked, list[str]]:

@@ -44,7 +44,7 @@ def _compile(source: str, tokens: dict[str, str]) -> Template:
 
 
 def _openai_form(messages: list[Any], as_text: bool, blank: str | None, marked: bool) -> list[Any]:
-    result, waiting, calls = [], [], 0
+    result, waiting, calls = [], list[dict[str, str]](), 0
     for message in map(dict, messages):
         if message["role"] == "tool":
             message |= waiting.pop(0)

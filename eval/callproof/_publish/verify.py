@@ -26,7 +26,7 @@ CANNOT_PROVE = (
     "To test the model itself, serve it and use `callproof reproduce`."
 )
 _MAX_FAULTS = 50
-_WORDING = ("summary", "why", "fix", "label")  # what another callproof may put differently
+_WORDING = ("summary", "why", "expected", "got", "fix", "label")  # may differ between versions
 _DAMAGE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 

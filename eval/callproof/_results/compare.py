@@ -156,7 +156,7 @@ def change_in(first: Earned, second: Earned) -> float:
 
 
 def _changes(names: list[str], pairs: list[_Pair], side: str) -> Object:
-    changes, less_safe = [], []
+    changes, less_safe = list[Object](), []
     moves: defaultdict[str, list[float]] = defaultdict(list)
     for name, (first, second) in zip(names, pairs, strict=True):
         before, after = first.on(side), second.on(side)
