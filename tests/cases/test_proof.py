@@ -118,6 +118,30 @@ def test_a_hostile_case_is_refused(tmp_path, change, says):
     assert says in problems(tmp_path, SOUND | change)
 
 
+@pytest.mark.parametrize(
+    ("change", "says"),
+    [
+        ({"expect": [{"say": [f"w{n}" for n in range(6000)]}]}, "limit of 5,000 values"),
+        ({"expect": [{"say": {"$any": [{"$re": "a"}] * 201}}]}, "200 regexes"),
+        ({"proof": {"pass": [[[LOOK] * 100]], "fail": [[[1] * 20_000]]}}, "limit of 200 calls"),
+    ],
+)
+def test_a_case_whose_work_multiplies_is_refused(tmp_path, change, says):
+    assert says in problems(tmp_path, SOUND | change)
+
+
+@pytest.mark.parametrize(
+    "check", [{"say": "R-19", "turn": 1.0}, {"call": "pay", "times": [0, 1.0]}]
+)
+def test_a_count_with_a_decimal_point_is_named(tmp_path, check):
+    assert "without a decimal point" in problems(tmp_path, SOUND | {"expect": [check]})
+
+
+def test_a_proof_stops_when_its_cpu_time_is_spent(tmp_path, monkeypatch):
+    monkeypatch.setattr("callproof._cases.prove._MAX_CPU_SECONDS", -1)
+    assert "split the case" in problems(tmp_path, SOUND)
+
+
 def test_a_remote_reference_opens_no_connection(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         schema = {"$ref": f"http://127.0.0.1:{listener.getsockname()[1]}/schema.json"}

@@ -11,6 +11,8 @@ from callproof._json import Object, brief, dumps
 Step = str | list[Object]  # a reply, or calls sent together, each {tool: arguments}
 Policy = Callable[[Conversation], Step]
 
+_MAX_CALLS = 200
+
 
 def resolve(written: list[Any], reference: list[Step]) -> list[Step]:
     """A play as written, with each number replaced by that step of the reference."""
@@ -21,7 +23,7 @@ def resolve(written: list[Any], reference: list[Step]) -> list[Step]:
         if isinstance(item, dict):
             return [item]
         if isinstance(item, list):
-            parts = [step_of(part) for part in item]
+            parts = _within_limit([step_of(part) for part in item])
             if not parts or any(isinstance(part, str) for part in parts):
                 raise ValueError("a list step holds one or more calls, and no reply")
             return [call for part in parts for call in as_list(part)]
@@ -29,9 +31,16 @@ def resolve(written: list[Any], reference: list[Step]) -> list[Step]:
             raise ValueError(f"{brief(item, 40)} is not a step of the reference")
         return reference[item - 1]
 
-    steps = [step_of(item) for item in written]
+    steps = _within_limit([step_of(item) for item in written])
     if any(len(call) != 1 for step in steps if isinstance(step, list) for call in step):
         raise ValueError('a call is written {"tool": arguments}; put parallel calls in a list')
+    return steps
+
+
+def _within_limit(steps: list[Step]) -> list[Step]:
+    """Step numbers multiply: a short line could stand for millions of calls."""
+    if sum(len(step) for step in steps if isinstance(step, list)) > _MAX_CALLS:
+        raise ValueError(f"a play has more than the limit of {_MAX_CALLS} calls")
     return steps
 
 

@@ -1,5 +1,6 @@
 """Self-proof: a case's own plays, do-nothing policies and mutants put its grader to the test."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,11 @@ from callproof._cases.plays import POLICIES, Policy, Step, perform, reference_of
 from callproof._json import brief
 
 _MAX_MUTANTS = 400
+_MAX_CPU_SECONDS = 5  # plays, calls and checks multiply, though each is within its limit
+
+
+class _TooCostly(Exception):
+    pass
 
 
 @dataclass
@@ -24,8 +30,11 @@ class Proof:
     plays: int = 0
     _broken_checks: set[int | None] = field(default_factory=set)
     _reached_rules: set[int] = field(default_factory=set)
+    _started: float = field(default_factory=time.thread_time)
 
     def play(self, policy: Policy) -> tuple[Conversation, Grade]:
+        if time.thread_time() - self._started > _MAX_CPU_SECONDS:
+            raise _TooCostly
         talk = perform(self.case, policy)
         result = grade(talk)
         self.plays += 1
@@ -59,6 +68,14 @@ def prove(case: Case) -> Proof:
     except ValueError as error:
         proof.problems.append(f"proof: {error}")
         return proof
+    try:
+        _play_all(proof, reference, written)
+    except _TooCostly:
+        proof.problems = [f"the proof takes more than {_MAX_CPU_SECONDS} s of CPU: split the case"]
+    return proof
+
+
+def _play_all(proof: Proof, reference: list[Step], written: dict[str, list[list[Step]]]) -> None:
     proof.problems += _written_problems(proof, written)
     talk, result = proof.play(script(reference))
     if result.outcome == "pass" and len(talk.replies) == len(reference):
@@ -66,9 +83,8 @@ def prove(case: Case) -> Proof:
         proof.problems += _mutant_problems(proof, talk, written["pass"])
         proof.problems += unknowable(talk)
         proof.problems += proof.untested()
-        proof.warnings += _ungraded_arguments(proof, talk, written["pass"])
+        proof.warnings += dict.fromkeys(_ungraded_arguments(proof, talk, written["pass"]))
     proof.problems = list(dict.fromkeys(proof.problems))
-    return proof
 
 
 def _missing_plays(case: Case) -> Iterator[str]:

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import islice
 from typing import Any
 
 from callproof._cases.case import FORMAT
 from callproof._cases.checks import ANY_TOOL, CALL_KINDS, prerequisite, text_pattern
 from callproof._cases.ifeval import instruction_problems
-from callproof._cases.match import operator_of, pattern_problems
+from callproof._cases.match import as_list, operator_of, pattern_problems
 from callproof._cases.mentions import texts_in
 from callproof._cases.schema import CHECK_FIELDS, EXPANDED_CASE
 from callproof._cases.task import task_problems
@@ -17,6 +18,9 @@ from callproof._json import Object, brief, dumps
 from callproof._text import suggestion
 
 _MAX_AFTER_CHAIN = 8
+_MAX_PATTERN_VALUES = 5000  # each is tried on every call or reply
+_MAX_REGEXES = 200  # a short one can take megabytes and milliseconds to compile
+_MAX_PROBLEMS = 20  # for a row; each may search hundreds of names for a suggestion
 _PATTERN_KEYS = ("args", "result", "if", "calls", "state", "json")
 
 
@@ -26,7 +30,7 @@ def row_problems(row: Object) -> list[str]:
     if not _validator().is_valid(row):
         errors = list(_validator().iter_errors(row))
         return list(dict.fromkeys(line for error in errors for line in _structural(error)))
-    return list(task_problems(row) if "task" in row else _semantic(row))
+    return list(islice(task_problems(row) if "task" in row else _semantic(row), _MAX_PROBLEMS))
 
 
 @cache
@@ -58,7 +62,25 @@ def _structural(error: Any) -> Iterator[str]:
         yield place + (message if len(message) < 200 else f"{message[:80]}…{message[-100:]}")
 
 
+def _values_in(value: Any) -> int:
+    if isinstance(value, (dict, list)):
+        return 1 + sum(map(_values_in, value.values() if isinstance(value, dict) else value))
+    return 1
+
+
+def _has_too_many_regexes(json_text: str) -> bool:
+    return json_text.count('"$re": "') + json_text.count('"pattern": "') > _MAX_REGEXES
+
+
 def _semantic(row: Object) -> Iterator[str]:
+    conditions = [[rule.get("args"), rule.get("if")] for rule in row.get("world", ())]
+    patterns = [row["expect"], conditions]
+    if _values_in(patterns) > _MAX_PATTERN_VALUES or _has_too_many_regexes(dumps(patterns)):
+        yield (
+            f"checks and rules hold more than the limit of {_MAX_PATTERN_VALUES:,} values "
+            f"or {_MAX_REGEXES} regexes"
+        )
+        return
     functions = [tool["function"] for tool in row.get("tools", ())]
     offered = {function["name"]: function.get("parameters", {}) for function in functions}
     yield from _tool_problems(dumps(functions), bool(row.get("imported")))
@@ -75,6 +97,8 @@ def _semantic(row: Object) -> Iterator[str]:
 
 @lru_cache(maxsize=256)
 def _tool_problems(functions_json: str, imported: bool) -> tuple[str, ...]:
+    if not imported and _has_too_many_regexes(functions_json):
+        return (f"the tools hold more than the limit of {_MAX_REGEXES} regexes",)
     problems, names = [], set()
     for function in json.loads(functions_json):
         place, schema = f"tool {brief(function['name'])}", function.get("parameters", {})
@@ -175,6 +199,8 @@ def _check_problems(
     if check.get("turn", 1) > len(row.get("then", ())) + 1:
         yield f"{place}: there is no turn {check['turn']}"
     times = check.get("times")
+    if any(isinstance(number, float) for number in (check.get("turn"), *as_list(times))):
+        yield f"{place}: write turn and times without a decimal point"
     if isinstance(times, list) and times[1] is not None and times[0] > times[1]:
         yield f"{place}: times is [min, max], not {brief(times)}"
     patterns = [check[key] for key in _PATTERN_KEYS if key in check]

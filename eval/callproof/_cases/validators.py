@@ -20,7 +20,7 @@ def regex_finds(regex: str, text: str) -> bool:
     return compile_regex(regex).is_valid(without_surrogates(text))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def compile_regex(regex: str) -> "Draft202012Validator":
     import jsonschema_rs
 

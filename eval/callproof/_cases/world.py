@@ -7,7 +7,7 @@ from callproof._cases.match import MISSING, lookup, matches, operator_of
 from callproof._json import Object, check_depth, dumps
 
 NOT_FOUND = "not_found"
-_MAX_COPIED = 1_000_000
+_MAX_COPIED = 100_000
 
 
 @dataclass(frozen=True)
