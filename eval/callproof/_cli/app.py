@@ -5,6 +5,7 @@ import importlib
 import logging
 import os
 import sys
+import warnings
 from typing import NoReturn
 
 import typer
@@ -53,6 +54,7 @@ def main() -> NoReturn:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
         os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+        warnings.showwarning = lambda message, *_, **__: output.warn(str(message))
     if not any(isinstance(handler, _Warnings) for handler in logging.root.handlers):
         logging.root.addHandler(_Warnings(logging.WARNING))
     gc.set_threshold(20_000)  # imports and parsed JSON make many objects, and almost no cycles
@@ -66,7 +68,10 @@ def _guarded(arguments: list[str]) -> int:
         output.report_error(error.code, str(error))
         return error.exit_code
     except typer.TyperException as error:
-        output.report_error(errors.INVALID_INPUT, f"{error.format_message()} See --help.")
+        message = error.format_message()
+        if "extra argument" in message and any(a.startswith("--header") for a in arguments):
+            message = 'Too many arguments. Quote each header: --header "Name: Value".'  # or a key
+        output.report_error(errors.INVALID_INPUT, f"{message} See --help.")
     except (KeyboardInterrupt, typer.Abort):
         output.report_error(errors.RUNTIME_ERROR, "Interrupted.")
         return _INTERRUPTED

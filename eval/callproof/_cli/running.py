@@ -12,6 +12,8 @@ import typer
 
 from callproof import errors
 from callproof._cli import output
+from callproof._connect.address import parse_address
+from callproof._connect.secrets import REDACTED, secrets_in
 from callproof._data.suite import Suite
 from callproof._results.envelope import write_envelope
 from callproof._results.summary import Block, Items, Text, summary_blocks
@@ -136,12 +138,13 @@ def _resume_hint(run_id: str | None, options: Options) -> str:
     if run_id is None:
         return ""
     has_private_url = len(options.base_url) > 1 or any(
-        "?" in u or "@" in u for u in options.base_url
+        "?" in u or "@" in u or REDACTED in parse_address(u).shown for u in options.base_url
     )
     unstored = {
         "--base-url": has_private_url,
         "--api-key": options.api_key,
         "--header": options.header,
+        "--extra-body": secrets_in(options.extra_body),
         "--mcp": options.mcp,
         "--judge-api-key": options.judge_api_key,
     }

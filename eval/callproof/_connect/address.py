@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote, unquote_plus, urlsplit
 
 from callproof._connect.secrets import Secrets
 from callproof._text import read_text
@@ -83,13 +83,26 @@ def parse_address(url: str, api_key: str | None = None, headers: Iterable[str] =
     secrets = (
         key,
         login[1] or login[0],
-        *(value.rpartition(" ")[2] for value in sent.values()),
-        *(value or name for name, value in parse_qsl(parts.query, keep_blank_values=True)),
+        *(part for value in sent.values() for part in _header_parts(value)),
+        *(read(v) for v in _query_values(parts.query) for read in (str, unquote, unquote_plus)),
         *(part for part in path.split("/") if len(part) >= 20 and re.search(r"\d", part)),
     )
     if _VERSIONED_PATH.search(path):
         return Address(origin, path, parts.query, sent, secrets)
     return Address(origin, f"{path}/v1", parts.query, sent, secrets, path_as_given=path)
+
+
+def _header_parts(value: str) -> list[str]:
+    """The word after a scheme such as Bearer, or each value of a cookie."""
+    if ";" not in value:
+        return [value.rpartition(" ")[2]]
+    return [part.split("=", 1)[-1].strip() for part in value.split(";")]
+
+
+def _query_values(query: str) -> list[str]:
+    """Azure's api-version is a date, which a right reply may hold too."""
+    pairs = (pair.partition("=") for pair in query.split("&"))
+    return [value or name for name, _, value in pairs if name != "api-version"]
 
 
 def _parse_header(header: str) -> tuple[str, str]:
@@ -121,7 +134,7 @@ def read_defaults(warn: Callable[[str], None]) -> Defaults:
     if "BASE_URL" in environment or ("BASE_URL" in file and "HOST" not in environment):
         url = both["BASE_URL"]
     elif "HOST" in both or "PORT" in both:
-        host = both.get("HOST", "localhost")
+        host = both.get("HOST", "localhost").rstrip("/")
         url = f"[{host}]" if host.count(":") > 1 and host[0] != "[" and "/" not in host else host
         url += f":{both['PORT']}" if "PORT" in both else ""
     else:
@@ -143,8 +156,10 @@ def _dotenv(path: Path, warn: Callable[[str], None]) -> dict[str, str]:
     for binding in parse_stream(io.StringIO(read_text(path))):
         text = binding.original.string
         line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
-        if binding.key and binding.value is not None:
+        if binding.key and binding.key.isidentifier() and binding.value is not None:
             variables[binding.key.upper()] = binding.value
+            if "${" in binding.value and binding.key.upper().startswith("TOOL_EVAL_"):
+                warn(f"{path}:{line}: ${{…}} is not expanded, so the value is taken as written")
         elif (binding.error or binding.key) and "TOOL_EVAL_" in text.upper():
             raise InvalidInputError(f"{path}:{line}: not of the form NAME=value")
         elif binding.error:

@@ -12,7 +12,13 @@ from callproof._cases.conversation import Reply
 from callproof._connect.address import Address
 from callproof._connect.client import Client, Received
 from callproof._connect.exchange import Exchange
-from callproof._connect.failures import Failure, http_failure, refusal_cause, server_message
+from callproof._connect.failures import (
+    Failure,
+    http_failure,
+    names_field,
+    refusal_cause,
+    server_message,
+)
 from callproof._connect.replies import read_reply
 from callproof._connect.secrets import REDACTED, Secrets, replaced, secrets_in
 from callproof._connect.server import model_label
@@ -33,6 +39,10 @@ _OPTIONAL = (
     "parallel_tool_calls",
 )
 _REPLY_BUDGET = re.compile(r"max_(new_|completion_)?tokens|in the completion|output tokens")
+_REDACTED_REPLY = (
+    "A reply holds the key, or a value of a header or the URL. "
+    f"It is stored and graded with {REDACTED} in that place."
+)
 
 
 @dataclass(frozen=True)
@@ -54,7 +64,7 @@ class Endpoint:
     ) -> None:
         self.client = Client(address)
         self.shape = shape
-        self.has_answered = False
+        self.has_answered = self._has_redacted = False
         self._warn = warn
         own_secrets, model = secrets_in(shape.body), shape.body["model"]
         self._secrets = Secrets([*address.secrets, *own_secrets])
@@ -126,9 +136,9 @@ class Endpoint:
             return False
         message = server_message(failure.body)
         changes: dict[str, str | None] = {
-            name: None for name in _OPTIONAL if name in body and re.search(rf"\b{name}\b", message)
+            name: None for name in _OPTIONAL if name in body and names_field(message, name)
         }
-        if "max_tokens" in body and re.search(r"\bmax_(completion_)?tokens\b", message):
+        if "max_tokens" in body and names_field(message, "max_(completion_)?tokens"):
             changes["max_tokens"] = "max_completion_tokens"
         for name, stand_in in changes.items():
             if name not in self.shape.adapted:
@@ -141,6 +151,9 @@ class Endpoint:
         self, body: Object, request: Object, received: Received, started: float, retries: int
     ) -> Exchange:
         response = self._secrets.hide_in_reply(received.body, request)
+        if response is not received.body and not self._has_redacted:
+            self._has_redacted = True
+            self._warn(_REDACTED_REPLY)
         events = received.events
         if events and (response is not received.body or self._secrets.hide(events) != events):
             events = None  # the events may hold a key, even in pieces

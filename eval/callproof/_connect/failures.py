@@ -71,6 +71,12 @@ def server_message(body: Any) -> str:
     return " ".join(message.split()) if isinstance(message, str) else brief(message, 100_000)
 
 
+def names_field(message: str, name: str) -> bool:
+    """Whether an error is about a request field. Many quote the whole request, as JSON."""
+    quoted = rf"""[{{,]\s*\\?['"]{name}\\?['"]\s*:"""
+    return bool(re.search(rf"\b{name}\b", re.sub(quoted, "", message)))
+
+
 def _error_of(body: Any) -> Object:
     if isinstance(body, list) and body:
         body = body[0]
@@ -88,13 +94,13 @@ def refusal_cause(status: int | None, body: Any, request: Object) -> str | None:
     text = brief(body, 20_000)
     if _OVERFLOW.search(text):
         return "context_overflow"
-    if _PARSE_ERROR.search(text) and status not in (400, 422):
+    if _PARSE_ERROR.search(text) and status in (200, 500):
         return "server_parse_error"
     if _SCHEMA_REFUSED.search(text):
         return "schema_refused"
     message = server_message(body).lower().replace("tool choice", "tool_choice")
     for name in ("tool_choice", "response_format"):
-        if name in request and name in message and status in (400, 422, 500, 501):
+        if name in request and names_field(message, name) and status in (400, 422, 500, 501):
             return f"{name}_refused"
     return None
 

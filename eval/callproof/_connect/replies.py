@@ -9,7 +9,7 @@ from callproof.shim._reasoning import split_reasoning
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 _ECHOED_FIELDS = (*REASONING_FIELDS, "reasoning_details", "thinking_blocks", "extra_content")
-_CUT_OFF = ("length", "max_tokens", "model_length")
+_CUT_OFF = ("length", "max_tokens", "model_length", "content_filter")
 _FAILED = ("error", "abort")
 # Python servers write -Infinity among log probabilities, which must not void the reply.
 _TOLERANT = json.JSONDecoder(
@@ -35,7 +35,7 @@ def read_reply(body: Any) -> Reply:
         text=text,
         calls=tuple(map(_read_call, calls if isinstance(calls, list) else [calls])),
         reasoning="\n".join(filter(None, dict.fromkeys([*separate, inline]))),
-        cut_off=choice.get("finish_reason") in _CUT_OFF,
+        cut_off=str(choice.get("finish_reason")).lower() in _CUT_OFF,
         echoed={name: message[name] for name in _ECHOED_FIELDS if message.get(name)},
     )
 

@@ -86,7 +86,7 @@ class Stream:
             for choice in event.get("choices") or ():
                 if not choice.get("index"):
                     self._finish_reason = choice.get("finish_reason") or self._finish_reason
-                    self._take_delta(choice.get("delta") or {})
+                    self._take_delta(choice.get("delta", choice.get("message")) or {})
         except (AttributeError, TypeError):
             raise ValueError("the stream holds a delta of an unknown form") from None
 

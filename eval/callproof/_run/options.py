@@ -118,6 +118,8 @@ _MOST |= {
     "min_score": 100,
 }
 _ALIASES = {"headers": "header", "timeout_seconds": "timeout"}
+_SAMPLING_FIELDS = {name: name for name in ("temperature", "seed", "max_tokens")}
+_SAMPLING_FIELDS["max_completion_tokens"] = "max_tokens"
 _RESERVED_FIELDS = ("model", "messages", "tools", "stream", "n")
 
 
@@ -135,6 +137,9 @@ def parse_options(keywords: Mapping[str, Any]) -> Options:
         if name not in known:
             raise InvalidInputError(f'Unknown option "{name}"{suggestion(name, known)}.')
         if value is not None:
+            values[name] = _checked(name, value, getattr(defaults, name))
+    for sent, name in _SAMPLING_FIELDS.items():  # record what is sent, and --extra-body wins
+        if type(value := values.get("extra_body", {}).get(sent)) in (int, float) and value > -1:
             values[name] = _checked(name, value, getattr(defaults, name))
     options = Options(**values, given=frozenset(values))
     if options.retry_failed and not options.resume:

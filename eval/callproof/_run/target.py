@@ -6,6 +6,7 @@ from callproof import errors
 from callproof._connect.address import Address, parse_address, read_defaults
 from callproof._connect.discover import Listing, describe, find_server, list_models
 from callproof._connect.failures import Failure
+from callproof._connect.secrets import REDACTED
 from callproof._connect.server import ServerInfo, model_label
 from callproof._json import Object
 from callproof._run.events import Listener
@@ -38,8 +39,10 @@ async def find_target(
     urls = options.base_url or [url for url in (defaults.base_url,) if url]
     urls = urls or ([earlier["base_url"]] if earlier else [])
     addresses = [parse_address(url, key, options.header) for url in urls]
+    if earlier and not options.base_url:
+        _check_same_address(addresses[0], earlier["base_url"])
     listings = [
-        await _listing(address, options, named, listener, wait)
+        await _listing(address, options, named, listener, wait, resuming=bool(earlier))
         for address in addresses or [await find_server(key, options.header)]
     ]
     model = _choose_model(listings[0], named, (earlier or {}).get("model"), listener)
@@ -53,14 +56,33 @@ async def find_target(
     return Target([listing.address for listing in listings], model, servers[0])
 
 
+def _check_same_address(address: Address, earlier: str) -> None:
+    """Two servers may give their models one name, so only --base-url can move a run."""
+    if REDACTED in address.path:
+        raise errors.InvalidInputError(
+            "Part of the run's URL may be a key, and is not stored. Repeat --base-url."
+        )
+    if address.shown.removesuffix("/v1") != earlier.removesuffix("/v1"):
+        raise errors.InvalidInputError(
+            f"The run used {earlier}, but TOOL_EVAL_* variables now give {address.shown}. "
+            "Say which with --base-url."
+        )
+
+
 async def _listing(
-    address: Address, options: Options, model: str | None, listener: Listener, wait: bool
+    address: Address,
+    options: Options,
+    model: str | None,
+    listener: Listener,
+    wait: bool,
+    resuming: bool,
 ) -> Listing:
     try:
         warn = listener.warn if wait else None
         return await list_models(address, options.timeout, options.retries, warn)
     except Failure as failure:
-        if model and wait and failure.status is not None and not failure.is_loading:
+        knows_model = model or (resuming and not failure.retryable)
+        if knows_model and wait and failure.status is not None and not failure.is_loading:
             return Listing(address, {})  # some gateways only chat; the first request will tell
         raise endpoint_error(failure) from None
 
@@ -81,6 +103,8 @@ def _choose_model(
                 f"model. It lists {', '.join(list(by_label)[:10])}."
             )
         return named if named in listing.models else by_label.get(named, named)
+    if earlier and not by_label:
+        return earlier
     if not by_label:
         message = f"{listing.address.shown} serves no model. Load one, or name it with --model."
         raise errors.EndpointError(errors.NO_MODELS, message)
