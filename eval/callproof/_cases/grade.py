@@ -121,7 +121,7 @@ def _standing_misses(talk: Conversation, permits: list[Object]) -> Iterator[Miss
 def _ending_misses(talk: Conversation) -> Iterator[Miss]:
     steps = len(talk.replies)
     if talk.ending == "cut_off":
-        got = "one cut off at the token limit"
+        got = "one cut off by the token limit or a content filter"
         yield Miss("fail", Shortfall("cut_off", "a whole reply", got, steps))
     elif talk.ending == "out_of_steps":
         expected = f"an end within {steps} replies"

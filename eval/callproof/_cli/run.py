@@ -202,6 +202,4 @@ def _run(options: "Options", json_file: Path | None) -> None:
     show_result(finished, json_file)
     raise_if_incomplete(finished, options)
     if missed := finished.head.get("missed_gates"):
-        error = errors.CallproofError(" ".join(missed))
-        error.code = errors.GATE_MISSED
-        raise error
+        raise errors.CallproofError(" ".join(missed), code=errors.GATE_MISSED)

@@ -47,13 +47,16 @@ def proved(
     cases: Iterable[Case], findings: Findings, similar: NearDuplicates | None = None
 ) -> Iterator[Case]:
     """Pass each case on, after adding its proof to `findings`."""
-    faulty = doubted = None  # variants repeat a fault, so report one variant of each line
+    faulty = doubted = None  # variants repeat a fault, so stop at the first of each line
     for case in uniquely_named(cases, findings.problems):
+        if case.origin == faulty:
+            yield case
+            continue
         proof = prove(case)
         findings.plays += proof.plays
         findings.unproved += bool(case.imported or case.task)
         findings.proved += not (case.imported or case.task) and not proof.problems
-        if proof.problems and case.origin != faulty:
+        if proof.problems:
             faulty = case.origin
             findings.problems += [f"{case.origin}: {case.name}: {p}" for p in proof.problems]
         if proof.warnings and case.origin != doubted:
