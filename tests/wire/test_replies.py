@@ -67,6 +67,14 @@ def test_each_lost_point_has_its_cause(serve, reply, expected):
     assert outcome(serve, reply) == expected
 
 
+def test_a_right_call_that_failed_and_was_not_repeated_is_no_wrong_argument(serve):
+    row = ping_case(world=[{"tool": "ping", "times": 1, "error": "Try again."}, *WORLD])
+    assert outcome(serve, lambda r: "It failed." if r["messages"][1:] else pings(r), row) == (
+        "fail",
+        "gave_up",
+    )
+
+
 def test_tool_choice_refused_or_ignored(serve):
     row = ping_case(request={"tool_choice": "required"})
     assert outcome(serve, error("Invalid tool_choice"), row) == ("fail", "tool_choice_refused")

@@ -124,13 +124,19 @@ def _call(check: Object, talk: Conversation) -> Shortfall | None:
     hit_ids = set(map(id, hits))
     others = [a for a in talk.attempts if a.tool == check["call"] and id(a) not in hit_ids]
     if others:
-        return Shortfall(_why_unfit(check, others), expected, show_calls(others), others[0].step)
+        cause = _why_unfit(check, others)
+        expected += " that succeeds" if cause == "gave_up" else ""
+        return Shortfall(cause, expected, show_calls(others), others[0].step)
     return _without_call(expected, talk)
 
 
 def _why_unfit(check: Object, attempts: list[Attempt]) -> str:
     if all(attempt.flaw == "unparsable" for attempt in attempts):
         return "malformed_call"
+    if any(
+        not attempt.flaw and not attempt.answer.ok and _fits(check, attempt) for attempt in attempts
+    ):
+        return "gave_up"
     untimed = {key: value for key, value in check.items() if key not in ("turn", "if")}
     mistimed = any(attempt.answer.ok and _fits(untimed, attempt) for attempt in attempts)
     return "wrong_order" if mistimed else "wrong_argument"

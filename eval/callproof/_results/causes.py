@@ -8,6 +8,7 @@ MODEL_CAUSES = {
     "needless_call": "needless call",
     "malformed_call": "malformed call",
     "wrong_order": "call at the wrong time",
+    "gave_up": "gave up after an error",
     "wrong_outcome": "wrong final state",
     "wrong_answer": "wrong answer",
     "no_answer": "no answer found",
