@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 
 import pytest
@@ -6,6 +7,10 @@ import pytest
 from support.endpoint import FakeEndpoint
 from support.hub import hub  # noqa: F401
 from support.llama import llama  # noqa: F401
+
+
+# A background job ignores SIGINT and passes that on, so the Ctrl-C tests would wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -22,13 +22,13 @@ def test_two_processes_finish_an_interrupted_install_once(tmp_path):
     leftover.parent.mkdir(parents=True)
     leftover.write_text("half a program")
     env = SETUP_ENV | {"CALLPROOF_CACHE": str(tmp_path)}
-    both = [
-        subprocess.Popen([sys.executable, "-c", INSTALL], env=env, stdout=subprocess.PIPE)
-        for _ in range(2)
-    ]
-    said = "".join(each.communicate()[0].decode() for each in both)
+    # Not pipes: the process that holds the lock would block on a full one that nobody reads.
+    with (tmp_path / "said").open("a") as log:
+        command = [sys.executable, "-c", INSTALL]
+        both = [subprocess.Popen(command, env=env, stdout=log) for _ in range(2)]
+    assert [each.wait() for each in both] == [0, 0]
 
-    assert [each.returncode for each in both] == [0, 0]
+    said = (tmp_path / "said").read_text()
     assert said.count("Downloading llama.cpp build") == 1
     assert " MB) into " in said
     assert "\n0." in said  # progress

@@ -1,10 +1,11 @@
 """A run as the command line shows it: events or a progress bar, then the result."""
 
 import asyncio
+import io
 import signal
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -111,6 +112,8 @@ def run_with_progress(options: Options, suite: Suite | None = None) -> Finished:
     """Run to the end. Ctrl-C and SIGTERM leave a run that can be resumed, and say how."""
     with ExitStack() as stack:
         reporter = Reporter(stack)
+        if options.ray:  # Ray prints its own notices where the result belongs
+            stack.enter_context(redirect_stdout(io.StringIO()))
 
         async def until_terminated() -> Finished:
             task = asyncio.current_task()

@@ -15,14 +15,14 @@ from callproof._connect.endpoint import Endpoint, RequestShape
 from callproof._connect.failures import Failure
 from callproof._json import Object
 from callproof._results.records import record_head, unanswered
-from callproof._run.workers import Job, Play, ToolsRefused, run_job
+from callproof._run.workers import Job, Play, run_job
 
 _LOSSES_PER_CASE = 3
 _START_SECONDS = 120
 
 
 class _Worker:
-    """One on each node. It keeps nothing that matters, so Ray can restart it anywhere."""
+    """One on each node. It keeps nothing that matters, so it can be lost at any moment."""
 
     def __init__(self, addresses: list[Address], shape: RequestShape) -> None:
         self._shape, self._warnings = shape, list[str]()
@@ -86,7 +86,7 @@ def _start_workers(ray: Any, endpoints: list[Endpoint]) -> list[Any]:
     addresses = [endpoint.client.address for endpoint in endpoints]
     return [
         kind.options(
-            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
         ).remote(addresses, endpoints[0].shape)
         for node in nodes
     ]
@@ -109,26 +109,34 @@ async def _check_versions(ray: Any, workers: list[Any]) -> None:
 def _player(
     ray: Any, workers: list[Any], endpoints: list[Endpoint], warn: Callable[[str], None]
 ) -> Play:
-    busy = [0] * len(workers)
-    turn, warned = 0, set[str]()
+    busy = dict.fromkeys(workers, 0)  # the workers that are left, with their cases in flight
+    warned = set[str]()
+
+    async def on_any_worker(*arguments: Any) -> Any:
+        """Ray restarts a worker whose node lives. A lost node's cases go to the others."""
+        while busy:
+            worker = min(busy, key=busy.__getitem__)
+            busy[worker] = busy.pop(worker) + 1  # to the back, so that equals take turns
+            try:
+                return await worker.play.remote(*arguments)
+            except ray.exceptions.RayTaskError as error:
+                raise error.cause from None
+            except ray.exceptions.RayError:
+                if busy.pop(worker, None) is not None:
+                    warn(f"A Ray worker was lost; {len(busy)} of {len(workers)} go on.")
+            finally:
+                if worker in busy:
+                    busy[worker] -= 1
+        return None
 
     async def play(
         job: Job, endpoint: Endpoint, system_prompt: str | None
     ) -> tuple[Object, Failure | None]:
-        nonlocal turn
-        turn += 1
-        chosen = min(range(len(workers)), key=lambda n: (busy[n], (n - turn) % len(workers)))
-        busy[chosen] += 1
-        try:
-            reply = workers[chosen].play.remote(job, endpoints.index(endpoint), system_prompt)
-            record, failure, adapted, told = await reply
-        except ray.exceptions.RayError as error:
-            if isinstance(cause := getattr(error, "cause", None), ToolsRefused):
-                raise cause from None
-            lost = unanswered(errors.RUNTIME_ERROR, f"Ray lost the case: {type(error).__name__}")
+        played = await on_any_worker(job, endpoints.index(endpoint), system_prompt)
+        if played is None:
+            lost = unanswered(errors.RUNTIME_ERROR, "No Ray worker is left.")
             return record_head(job.case, job.index, job.trial) | lost | {"exchanges": []}, None
-        finally:
-            busy[chosen] -= 1
+        record, failure, adapted, told = played
         endpoint.has_answered |= failure is None
         endpoint.shape.adapted.update(adapted)
         for message in set(told) - warned:
