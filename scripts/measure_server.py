@@ -2,7 +2,8 @@
 
 python scripts/measure_server.py delays          --perf beside an endpoint with known delays
 python scripts/measure_server.py timings         --perf beside llama-server's own timings
-python scripts/measure_server.py fast [VARIANTS] prompt tokens and time, with and without --fast
+python scripts/measure_server.py fast            prompt tokens and time, with and without --fast
+python scripts/measure_server.py fast-variants   the same on five variants of the core 15
 """
 
 import asyncio
@@ -62,7 +63,7 @@ async def delays() -> None:
 
 
 def timings() -> None:
-    with serve(get_model("135M"), template="hermes") as url:
+    with serve(get_model("135M"), template="hermes", threads=1) as url:
         result = evaluate(base_url=url, perf=True, perf_concurrency=1, max_tokens=64, **ONE_CASE)
     for point in result["perf"]["points"]:
         show(point, {key: point[f"server_{key}"] for key in ("prefill_tps", "decode_tps")})
@@ -73,14 +74,12 @@ def show(point: dict[str, Any], truth: dict[str, float]) -> None:
     print(f"{point['prompt_tokens']:.0f} tokens, {point['concurrency']} at once: {gaps}")
 
 
-def fast(variants: int) -> None:
+def fast(**selection: Any) -> None:
     costs = []
     for is_fast in (False, True):
-        with serve(get_model("135M"), template="hermes", context=8192) as url:
+        with serve(get_model("135M"), template="hermes", context=8192, threads=1) as url:
             started = time.perf_counter()
-            result = evaluate(
-                base_url=url, fast=is_fast, variants=variants, max_tokens=48, timeout=600
-            )
+            result = evaluate(base_url=url, fast=is_fast, max_tokens=48, timeout=600, **selection)
             seconds = time.perf_counter() - started
         records = open_run(result["run_id"]).records(exchanges=True)
         replies = [e["response"] for r in records for e in r["exchanges"] if e["status"] == 200]
@@ -98,7 +97,9 @@ if __name__ == "__main__":
                 asyncio.run(delays())
             case ["timings"]:
                 timings()
-            case ["fast", *variants]:
-                fast(int(variants[0]) if variants else 1)
+            case ["fast"]:
+                fast()
+            case ["fast-variants"]:
+                fast(short=True, variants=5)
             case _:
                 sys.exit(__doc__)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import socket
 import warnings
 from collections.abc import AsyncIterator, Callable
@@ -42,6 +43,7 @@ class _Worker:
 async def on_cluster(
     address: str, endpoints: list[Endpoint], warn: Callable[[str], None]
 ) -> AsyncIterator[Play]:
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # its C++ core writes to our stderr
     try:
         import ray
     except ImportError:
