@@ -147,11 +147,10 @@ def startup(bench: Bench) -> None:
         "tool-eval-bench": [peer("tool-eval-bench", "tool-eval-bench")],
     }
     print("| CPU, s | `--help` | `--dry-run` |\n|---|--:|--:|")
-    for name, program in programs.items():
-        seconds = (
-            statistics.median(bench.cost(*program, flag).cpu for _ in range(7))
-            for flag in ("--help", "--dry-run")
-        )
+    commands = [(name, flag) for name in programs for flag in ("--help", "--dry-run")]
+    rounds = [{(n, f): bench.cost(*programs[n], f).cpu for n, f in commands} for _ in range(11)]
+    for name in programs:
+        seconds = (statistics.median(r[c] for r in rounds) for c in commands if c[0] == name)
         print("| {} | {:.2f} | {:.2f} |".format(name, *seconds))
 
 

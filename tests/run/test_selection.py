@@ -1,5 +1,6 @@
 import pytest
 
+from support import ROOT
 from support.cli import cli
 
 
@@ -24,6 +25,11 @@ def test_categories_and_scenarios_take_lists_in_any_letter_case():
     assert {case["category"] for case in listed("--categories", "a", "K", "p")} == set("AKP")
     assert names("--scenarios", "tc-07", "TC-01", "TC-90") == ["TC-01", "TC-07", "TC-90"]
     assert names("--scenarios", "TC-03/4") == ["TC-03/4"]
+
+
+def test_the_quick_list_of_the_bundled_suite_is_that_of_its_whole_cases():
+    everything = ("--hardmode", "--variants", "all")
+    assert listed(*everything) == listed(*everything, "--suite", ROOT / "datasets_src/scenarios")
 
 
 def test_variants():

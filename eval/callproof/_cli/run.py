@@ -151,7 +151,7 @@ def _report(value: object, json_file: Path | None) -> None:
 
 
 def _dry_run(options: "Options", json_file: Path | None) -> None:
-    from callproof._run.suites import chosen_suites
+    from callproof._run.suites import listed_cases
 
     listed = [
         {
@@ -161,8 +161,7 @@ def _dry_run(options: "Options", json_file: Path | None) -> None:
             "difficulty": case.difficulty,
             "about": case.about,
         }
-        for suite in chosen_suites(options)
-        for case in suite.cases
+        for case in listed_cases(options)
     ]
     if output.json_mode:
         _report({"total_scenarios": len(listed), "scenarios": listed}, json_file)

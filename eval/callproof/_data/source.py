@@ -8,14 +8,16 @@ from pathlib import Path
 
 from callproof._cases.case import FORMAT, Case
 from callproof._data.jsonl import SUFFIXES, Located, read_rows
-from callproof._data.rows import to_cases
+from callproof._data.rows import case_of, to_cases
 from callproof._data.toolsets import Toolsets
+from callproof._data.variants import expand
 from callproof._json import brief
 from callproof._paths import bundled
 from callproof._text import read_text, suggestion
 from callproof.errors import InvalidInputError, SourceError
 
 MANIFEST = "dataset.toml"
+_LABELS = ("name", "family", "category", "difficulty", "about")
 _VERSION = re.compile(r"\d+\.\d+\.\d+")
 
 
@@ -58,6 +60,17 @@ class Source:
         toolsets = Toolsets(self.folder, problems)
         rows = self.rows(problems)
         return to_cases(rows, problems, toolsets=toolsets, first_variants=first_variants)
+
+    def outline(self) -> Iterator[Case]:
+        """Each case's labels alone, unchecked: a quick list of a source known to be sound."""
+        problems: list[str] = []
+        for origin, row in self.rows(problems):
+            labels = {key: row[key] for key in _LABELS if key in row} | {"user": "", "expect": []}
+            if "vary" in row:
+                labels["vary"] = [{"id": values["id"]} for values in row["vary"]]
+            yield from (case_of(variant, origin) for variant in expand(labels))
+        if problems:
+            raise SourceError(problems)
 
 
 def open_source(path: Path) -> Source:
