@@ -8,7 +8,6 @@ from support.endpoint import FakeEndpoint
 from support.hub import hub  # noqa: F401
 from support.llama import llama  # noqa: F401
 
-
 # A background job ignores SIGINT and passes that on, so the Ctrl-C tests would wait for ever.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
