@@ -4,6 +4,7 @@ python scripts/measure_server.py delays          --perf beside an endpoint with 
 python scripts/measure_server.py timings         --perf beside llama-server's own timings
 python scripts/measure_server.py fast            prompt tokens and time, with and without --fast
 python scripts/measure_server.py fast-variants   the same on five variants of the core 15
+python scripts/measure_server.py fast-scripted   the same on the core 15, played by their references
 """
 
 import asyncio
@@ -12,12 +13,19 @@ import os
 import socket
 import sys
 import tempfile
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any
+from urllib.request import ProxyHandler, build_opener
 
 from aiohttp import web
 
 from callproof import evaluate
+from callproof._cases.plays import reference_of, reply_of
+from callproof._data.load import open_suite
 from callproof._demo.model import get_model
 from callproof._demo.server import serve
 from callproof._results.store import open_run
@@ -74,12 +82,52 @@ def show(point: dict[str, Any], truth: dict[str, float]) -> None:
     print(f"{point['prompt_tokens']:.0f} tokens, {point['concurrency']} at once: {gaps}")
 
 
-def fast(**selection: Any) -> None:
+@contextmanager
+def playing_references(upstream: str) -> Iterator[str]:
+    """llama-server reads every prompt, but each reply is the next step of the case's reference.
+
+    A model as small as ours seldom gets past its first request, which leaves a cache little to do.
+    """
+    plays = {case.user: reference_of(case) for case in open_suite("scenarios", None, None, 1).cases}
+    direct = build_opener(ProxyHandler({}))
+
+    class Relay(BaseHTTPRequestHandler):
+        def relay(self) -> None:
+            sent = self.rfile.read(int(self.headers.get("Content-Length", 0))) or None
+            with direct.open(upstream.removesuffix("/v1") + self.path, sent) as response:
+                body = json.load(response)
+            messages = json.loads(sent)["messages"] if sent else []
+            if steps := next(
+                (plays[m["content"]] for m in messages if m["content"] in plays), None
+            ):
+                reply = reply_of(steps[sum(m["role"] == "assistant" for m in messages)])
+                calls = [
+                    {"function": {"name": c.name, "arguments": c.arguments}} for c in reply.calls
+                ]
+                body["choices"] = [{"message": {"content": reply.text, "tool_calls": calls}}]
+            self.send_response_only(200)
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+
+        do_GET = do_POST = relay
+
+    with HTTPServer(("127.0.0.1", 0), Relay) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def fast(*, scripted: bool = False, **selection: Any) -> None:
     costs = []
     for is_fast in (False, True):
-        with serve(get_model("135M"), template="hermes", context=8192, threads=1) as url:
-            started = time.perf_counter()
-            result = evaluate(base_url=url, fast=is_fast, max_tokens=48, timeout=600, **selection)
+        with (
+            serve(get_model("135M"), template="hermes", context=8192, threads=1) as served,
+            playing_references(served) if scripted else nullcontext(served) as url,
+        ):
+            started, tokens = time.perf_counter(), 8 if scripted else 48
+            result = evaluate(
+                base_url=url, fast=is_fast, max_tokens=tokens, timeout=600, **selection
+            )
             seconds = time.perf_counter() - started
         records = open_run(result["run_id"]).records(exchanges=True)
         replies = [e["response"] for r in records for e in r["exchanges"] if e["status"] == 200]
@@ -101,5 +149,7 @@ if __name__ == "__main__":
                 fast()
             case ["fast-variants"]:
                 fast(short=True, variants=5)
+            case ["fast-scripted"]:
+                fast(short=True, scripted=True)
             case _:
                 sys.exit(__doc__)
