@@ -5,8 +5,8 @@ import logging
 import os
 import socket
 import warnings
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -43,7 +43,6 @@ class _Worker:
 async def on_cluster(
     address: str, endpoints: list[Endpoint], warn: Callable[[str], None]
 ) -> AsyncIterator[Play]:
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # its C++ core writes to our stderr
     try:
         import ray
     except ImportError:
@@ -70,10 +69,23 @@ def _connect(ray: Any, address: str) -> None:
             if not place.hostname or not place.port:
                 raise ValueError("give the head node as HOST:PORT, or auto")
             socket.create_connection((place.hostname, place.port), timeout=10).close()
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), _stderr_muted():
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError) as error:
         raise errors.InvalidInputError(f"Cannot join the Ray cluster {address}: {error}") from None
+
+
+@contextmanager
+def _stderr_muted() -> Iterator[None]:
+    """Until Ray has its log files, its C++ core writes where our events go."""
+    kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+        os.close(nowhere)
 
 
 def _start_workers(ray: Any, endpoints: list[Endpoint]) -> list[Any]:
