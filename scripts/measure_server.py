@@ -5,6 +5,7 @@ python scripts/measure_server.py timings         --perf beside llama-server's ow
 python scripts/measure_server.py fast            prompt tokens and time, with and without --fast
 python scripts/measure_server.py fast-variants   the same on five variants of the core 15
 python scripts/measure_server.py fast-scripted   the same on the core 15, played by their references
+python scripts/measure_server.py fast-scripted-all   likewise on all 80
 """
 
 import asyncio
@@ -88,7 +89,11 @@ def playing_references(upstream: str) -> Iterator[str]:
 
     A model as small as ours seldom gets past its first request, which leaves a cache little to do.
     """
-    plays = {case.user: reference_of(case) for case in open_suite("scenarios", None, None, 1).cases}
+    plays = {  # padded, so that a step's place is the number of assistant messages before it
+        case.user: ["" for m in case.messages or () if m["role"] == "assistant"]
+        + reference_of(case)
+        for case in open_suite("scenarios", None, None, 1).cases
+    }
     direct = build_opener(ProxyHandler({}))
 
     class Relay(BaseHTTPRequestHandler):
@@ -151,5 +156,7 @@ if __name__ == "__main__":
                 fast(short=True, variants=5)
             case ["fast-scripted"]:
                 fast(short=True, scripted=True)
+            case ["fast-scripted-all"]:
+                fast(scripted=True)
             case _:
                 sys.exit(__doc__)
