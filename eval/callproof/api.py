@@ -33,7 +33,7 @@ async def run_benchmark(
     is nothing to score, a `callproof.errors.CallproofError` is raised.
     """
     from callproof._data.load import suite_of_rows
-    from callproof._results.envelope import scenario_results
+    from callproof._results.envelope import envelope
     from callproof._run.options import parse_options
     from callproof._run.runner import execute, runs_parent
 
@@ -43,8 +43,7 @@ async def run_benchmark(
         parsed, rows = parse_options(options), suite_of_rows(suite)
     with runs_parent(parsed) as parent:
         finished = await execute(parsed, _Log(), parent, rows)
-        finished.head["scores"]["scenario_results"] = list(scenario_results(finished.run))
-    return finished.head
+        return envelope(finished.run, finished.head)
 
 
 def evaluate(

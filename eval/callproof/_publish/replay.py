@@ -12,7 +12,7 @@ from callproof._results.records import record_head
 from callproof._run.episode import Episode
 from callproof._run.filler import behind_filler
 from callproof._run.options import SAMPLING, Options
-from callproof._run.target import Target, request_fields
+from callproof._run.target import Target, request_fields, trial_fields
 from callproof._run.task_episode import regrade
 from callproof.errors import InvalidInputError
 
@@ -115,10 +115,8 @@ class Replayer:
         return first
 
     def _expected(self, shape: Object, request: Object, trial: int, sent: Object) -> Object:
-        seed = shape.get("seed")
-        own = {"seed": seed + trial} if isinstance(seed, int) and seed >= 0 else {}
         expected = {}
-        for name, value in (shape | request | own).items():
+        for name, value in (shape | request | trial_fields(shape, trial)).items():
             # A refused field was sent as it is until the refusal, and as adapted after it.
             new_name = name if name in sent else self._adapted.get(name, name)
             if (

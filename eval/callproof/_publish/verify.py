@@ -159,7 +159,7 @@ def _check_reports(run: Run, found: Findings) -> None:
                 stored = json.load(file)
             except ValueError as error:
                 raise InvalidInputError(f"{ENVELOPE} is not JSON: {brief(str(error))}") from None
-        for words in _changes(run, stored, json.loads(json.dumps(envelope(run)))):
+        for words in _changes(run, stored, json.loads(json.dumps(envelope(run, head)))):
             found.fault(f"{ENVELOPE}: {words} as the transcripts give.")
     summary = run.folder / SUMMARY
     if summary.exists() and run.settings["callproof_version"] == __version__:

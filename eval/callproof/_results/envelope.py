@@ -16,10 +16,9 @@ from callproof._results.trials import trial_results
 SCHEMA_VERSION = "1"
 
 
-def envelope(run: Run) -> Object:
-    whole = headline(run)
-    whole["scores"]["scenario_results"] = list(scenario_results(run))
-    return whole
+def envelope(run: Run, head: Object) -> Object:
+    """`head` with the per-case results, all in memory."""
+    return head | {"scores": head["scores"] | {"scenario_results": list(scenario_results(run))}}
 
 
 def write_envelope(run: Run, head: Object, file: TextIO) -> None:

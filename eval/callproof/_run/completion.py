@@ -1,8 +1,6 @@
 """A run folder taken to its end: work through what is pending, then write the result."""
 
-from contextlib import (
-    suppress,
-)
+from contextlib import suppress
 from dataclasses import dataclass
 
 from callproof import errors

@@ -69,12 +69,8 @@ class Episode:
         raw = grade(self.raw)
         shim = raw if self.shim is self.raw else grade(self.shim)
         shim_cause = _cause(self.shim, shim)
-        if self.shim is self.raw:
-            raw_cause = shim_cause
-        elif shim.points > raw.points:
-            raw_cause = "markup_unparsed"
-        else:  # parsing the markup would not have helped, so say what would
-            raw_cause = shim_cause
+        # Where parsing the markup would not have helped, the shim's cause says what would.
+        raw_cause = "markup_unparsed" if shim.points > raw.points else shim_cause
         answered = [exchange for _, exchange in self.exchanges if exchange.reply]
         return {
             "raw": graded_side(raw, raw_cause),

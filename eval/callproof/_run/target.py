@@ -138,6 +138,12 @@ def default_max_tokens(server: ServerInfo) -> int:
     return max(1, min(DEFAULT_MAX_TOKENS, (server.context_size or 2 * DEFAULT_MAX_TOKENS) // 2))
 
 
+def trial_fields(shared: Object, trial: int) -> Object:
+    """What a trial changes in `request_fields`. With one seed, all trials would be copies."""
+    seed = shared.get("seed")
+    return {"seed": seed + trial} if isinstance(seed, int) and seed >= 0 else {}
+
+
 def request_fields(options: Options, target: Target) -> Object:
     """What each request carries besides the case. Optional fields go only on request."""
     backend = target.server.backend if target.server.backend != "unknown" else options.backend

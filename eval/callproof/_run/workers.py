@@ -14,7 +14,7 @@ from callproof._results.records import record_head, unanswered
 from callproof._results.store import Run
 from callproof._run.episode import Ask, Episode
 from callproof._run.filler import behind_filler
-from callproof._run.target import endpoint_error
+from callproof._run.target import endpoint_error, trial_fields
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,7 @@ class Job:
     case: Case
 
     def asker(self, endpoint: Endpoint) -> Ask:
-        """With one seed for all, the trials would be copies of each other."""
-        seed = endpoint.shape.body.get("seed")
-        own = {"seed": seed + self.trial} if isinstance(seed, int) and seed >= 0 else {}
+        own = trial_fields(endpoint.shape.body, self.trial)
         return lambda request: endpoint.chat(request | own)
 
 
