@@ -110,6 +110,7 @@ class FakeEndpoint(ThreadingHTTPServer):
         self.answer, self.prefix, self.answers_warm_up = answer, prefix, answers_warm_up
         self.routes = {f"{prefix}/models": {"data": [{"id": "fake"}]}} | (routes or {})
         self.requests, self.seen = [], []  # chat bodies; (path, headers) of every request
+        self.bodies = []  # the bytes of every POST, the warm-up included
         self.is_dead = False
         self.url = f"http://127.0.0.1:{self.server_port}{prefix}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -141,7 +142,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send(reply() if callable(reply) else reply)
 
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.bodies.append(body)
+        request = json.loads(body)
         if self.route() != f"{self.server.prefix}/chat/completions":
             return self.send(Raw({"error": "no such route"}, 404))
         if request["messages"][-1]["content"] == WARM_UP and self.server.answers_warm_up:
