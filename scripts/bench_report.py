@@ -19,8 +19,8 @@ from pathlib import Path
 from typing import Any
 
 import callproof
-from callproof._cases.case import Case
-from callproof._data.load import open_suite
+from callproof._data.suites import open_suite
+from callproof._model.case import Case
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 browser, cards, cli, endpoint = (

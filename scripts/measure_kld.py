@@ -15,11 +15,11 @@ from pathlib import Path
 from pydoc_data.topics import topics
 from typing import Any
 
-from callproof._data.calibration import Sample
+from callproof._calib.chat_template import load_template
+from callproof._calib.samples import Sample
+from callproof._calib.text import in_template, load_samples
 from callproof._demo.llama import cached_program
 from callproof._demo.model import find_template, smollm2
-from callproof._publish.calib import in_template, load_samples
-from callproof._publish.chat_template import load_template
 
 CATEGORIES = ("live_simple", "live_parallel", "live_parallel_multiple")
 

@@ -19,17 +19,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from typing import Any
+from typing import Any, cast
 from urllib.request import ProxyHandler, build_opener
 
 from aiohttp import web
 
 from callproof import evaluate
 from callproof._cases.plays import reference_of, reply_of
-from callproof._data.load import open_suite
+from callproof._data.suites import open_suite
 from callproof._demo.model import get_model
 from callproof._demo.server import serve
-from callproof._results.store import open_run
+from callproof._results.folder import open_run
 
 PREFILL_TPS, DECODE_TPS = 1000, 50
 ONE_CASE: dict[str, Any] = {"suite": "gate", "limit": 1, "persist": False, "timeout": 600}
@@ -64,7 +64,7 @@ async def delays() -> None:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         result = await asyncio.to_thread(evaluate, base_url=url, model="m", perf=True, **ONE_CASE)
         await runner.cleanup()
-    for point in result["perf"]["points"]:
+    for point in cast(list[dict[str, Any]], result["perf"]["points"]):
         first, tokens = point["prompt_tokens"] / PREFILL_TPS, point["completion_tokens"]
         total = point["concurrency"] * tokens / (first + (tokens - 1) / DECODE_TPS)
         truth = {"ttft_ms": 1000 * first, "prefill_tps": PREFILL_TPS, "decode_tps": DECODE_TPS}
@@ -74,7 +74,7 @@ async def delays() -> None:
 def timings() -> None:
     with serve(get_model("135M"), template="hermes", threads=1) as url:
         result = evaluate(base_url=url, perf=True, perf_concurrency=1, max_tokens=64, **ONE_CASE)
-    for point in result["perf"]["points"]:
+    for point in cast(list[dict[str, Any]], result["perf"]["points"]):
         show(point, {key: point[f"server_{key}"] for key in ("prefill_tps", "decode_tps")})
 
 
@@ -134,8 +134,8 @@ def fast(*, scripted: bool = False, **selection: Any) -> None:
                 base_url=url, fast=is_fast, max_tokens=tokens, timeout=600, **selection
             )
             seconds = time.perf_counter() - started
-        records = open_run(result["run_id"]).records(exchanges=True)
-        replies = [e["response"] for r in records for e in r["exchanges"] if e["status"] == 200]
+        records = open_run(result["run_id"]).records(transcripts=True)
+        replies = [e.response for r in records for e in r.transcript.exchanges if e.status == 200]
         tokens = sum(reply["timings"]["prompt_n"] for reply in replies)
         print(f"fast={is_fast}: {len(replies)} requests, {tokens:,} prompt tokens, {seconds:.0f} s")
         costs.append((tokens, seconds))

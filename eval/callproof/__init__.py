@@ -1,22 +1,46 @@
 """Tool-call pass rates that a stranger can check in one command.
 
-Public: `evaluate`, `callproof.api`, `callproof.errors` and `callproof.shim`.
+Public: the functions below, `callproof.api`, `callproof.errors` and `callproof.shim`.
 Every name that starts with an underscore is private.
 """
 
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from callproof.api import evaluate
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
-__all__ = ["__version__", "evaluate"]
+__all__ = [
+    "__version__",
+    "build",
+    "card",
+    "check",
+    "compare",
+    "evaluate",
+    "grade",
+    "load",
+    "push",
+    "report",
+    "reproduce",
+    "verify",
+]
 
+if TYPE_CHECKING:
+    from callproof.api import (
+        build,
+        card,
+        check,
+        compare,
+        evaluate,
+        grade,
+        load,
+        push,
+        report,
+        reproduce,
+        verify,
+    )
+else:
 
-def __getattr__(name: str) -> Any:
-    # Late, so that `callproof.shim` needs only the standard library.
-    if name == "evaluate":
-        from callproof.api import evaluate
-
-        return evaluate
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    def __getattr__(name: str) -> object:
+        # Late, so that `callproof.shim` needs only the standard library.
+        if name in __all__:
+            return getattr(import_module("callproof.api"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,22 +1,18 @@
 """Text as people save it, and text from strangers made safe to show."""
 
-import codecs
 import difflib
+import io
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from callproof.errors import InvalidInputError
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]|~$#!]|:(?=//)|(?<=www)\.")
@@ -24,22 +20,22 @@ _MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9])")
 NOT_UTF8 = "not UTF-8 or UTF-16 text; save the file as UTF-8"
 
 
-def encoding_of(start: bytes) -> str:
-    for bom, encoding in _BOMS:
-        if start.startswith(bom):
-            return encoding
-    if b"\0" in start[:2]:
-        return "utf-16-be" if start[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
+def encoding_of(content: bytes) -> str:
+    """UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
+    return json.detect_encoding(content)
+
+
+def text_stream(file: BinaryIO) -> TextIO:
+    """A user's file as text. Bytes that are not UTF-8 come out as lone surrogates."""
+    encoding = encoding_of(file.read(4))
+    file.seek(0)
+    return io.TextIOWrapper(file, encoding, errors="surrogateescape")
 
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
-    """Open a user's file. Bytes that are not UTF-8 come out as lone surrogates."""
     try:
-        with path.open("rb") as raw:
-            encoding = encoding_of(raw.read(4))
-        with path.open(encoding=encoding, errors="surrogateescape") as file:
+        with path.open("rb") as raw, text_stream(raw) as file:
             yield file
     except OSError as error:
         raise InvalidInputError(f"{path}: {error.strerror}") from None
@@ -84,6 +80,12 @@ def write_text(path: Path, text: str) -> None:
         file.write(text)
 
 
+def line_matching(pattern: str, text: str) -> int:
+    """The number of the line where a pattern first matches, or else 1."""
+    found = re.search(pattern, text, re.MULTILINE)
+    return text.count("\n", 0, found.start()) + 1 if found else 1
+
+
 def has_surrogate(text: str) -> bool:
     return not text.isascii() and _SURROGATE.search(text) is not None
 
@@ -111,5 +113,26 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f' (did you mean "{by_folded[close[0]]}"?)' if close else ""
 
 
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def first_lines(lines: Iterable[str], most: int, rest_is_in: str) -> list[str]:
+    """At most `most` lines, and then one that counts the others and says where they are."""
+    remaining = iter(lines)
+    shown = list(islice(remaining, most))
+    if more := sum(1 for _ in remaining):
+        shown.append(f"… and {more:,} more, which {rest_is_in} lists.")
+    return shown
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def size_text(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"

@@ -1,78 +1,277 @@
-"""Run a suite from Python. Keywords mirror the flags of `callproof run`."""
+"""The Python API: docs/python.md.
 
-import asyncio
-import logging
+Each function is the code that the command of its name runs. Its keywords are that command's
+flags, and it returns what `--json` prints. Each imports what it needs when it is called, so that
+importing this module stays quick.
+"""
+
 import os
-from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
-from callproof._run.events import Listener
+from callproof._events import listener
+from callproof._json_data import Object
+from callproof._model.envelope import Envelope
+from callproof._model.options import FLAGS, RERUN_FLAGS, checked_values, parse_options
+from callproof._model.outputs import (
+    BuildResult,
+    CardResult,
+    CheckResult,
+    CompareResult,
+    GradeResult,
+    PushResult,
+    ReportResult,
+    ReproduceResult,
+    VerifyResult,
+)
+from callproof._model.records import SIDES
+from callproof.errors import InvalidInputError
 
 if TYPE_CHECKING:
     import pandas
 
-__all__ = ["evaluate", "results_frame", "run_benchmark"]
+__all__ = [
+    "BuildResult",
+    "CardResult",
+    "CheckResult",
+    "CompareResult",
+    "Envelope",
+    "GradeResult",
+    "PushResult",
+    "ReportResult",
+    "ReproduceResult",
+    "VerifyResult",
+    "build",
+    "card",
+    "check",
+    "compare",
+    "evaluate",
+    "grade",
+    "load",
+    "push",
+    "report",
+    "reproduce",
+    "results_frame",
+    "run_benchmark",
+    "verify",
+]
 
-_Rows = Iterable[Mapping[str, Any]]
+_Name = str | os.PathLike[str]
+_Rows = Iterable[Mapping[str, object]]
+_Run = _Name | Mapping[str, object]  # an id, a folder, "latest", or an envelope
 
 
-class _Log(Listener):
-    def event(self, name: str, /, **details: Any) -> None:
-        if name == "warning":
-            logging.getLogger("callproof").warning(details["message"])
+def _name_of(run: _Run) -> str:
+    if not isinstance(run, Mapping):
+        return os.fspath(run)
+    if not isinstance(run_id := run.get("run_id"), str):
+        raise InvalidInputError("A run is an id, a folder, or the envelope that `evaluate` gave.")
+    return run_id
+
+
+def _path_of(name: _Name) -> Path:
+    return Path(name).expanduser()
+
+
+def load(suite: _Name, *, config: str | None = None, split: str | None = None) -> list[Object]:
+    """All the rows of whatever `--suite` takes, as `load_dataset` gives those of a built one."""
+    from callproof._data.parquet import CASE_COLUMNS, case_columns
+    from callproof._kinds import whole_suite
+
+    cases = whole_suite(os.fspath(suite), config, split).cases
+    return [dict.fromkeys(CASE_COLUMNS) | case_columns(case) for case in cases]
+
+
+def check(*suites: _Name, config: str | None = None, split: str | None = None) -> CheckResult:
+    """Validate cases and prove their graders. Problems are returned, not raised."""
+    from callproof._release.check import check_suites
+
+    return check_suites([os.fspath(suite) for suite in suites], config, split)
+
+
+def build(source: _Name, out: _Name) -> BuildResult:
+    """Prove a source, and write it as Parquet with a card. Raises `errors.SourceError`."""
+    from callproof._release.build import build_dataset
+
+    return build_dataset(os.fspath(source), _path_of(out))
+
+
+def push(
+    folder: _Name,
+    repo: str,
+    *,
+    tag: str | None = None,
+    create_pr: bool = False,
+    private: bool = False,
+    eval_yaml: bool = False,
+    dry_run: bool = False,
+) -> PushResult:
+    """Publish a built dataset on the Hub, in one commit."""
+    from callproof._release.push import push_dataset
+
+    return push_dataset(
+        _path_of(folder),
+        repo,
+        tag=tag,
+        create_pr=create_pr,
+        private=private,
+        eval_yaml=eval_yaml,
+        dry_run=dry_run,
+    )
 
 
 async def run_benchmark(
-    *, suite: str | os.PathLike[str] | _Rows | None = None, **options: Any
-) -> dict[str, Any]:
-    """Run a suite and return the envelope.
+    *, suite: _Name | _Rows | None = None, persist: bool | None = True, **options: object
+) -> Envelope:
+    """Run a suite and return the envelope. The other keywords are the flags of `callproof run`.
 
     `suite` is what `--suite` takes, or rows. With `persist=False` no run folder is kept.
     If the endpoint fails some cases, the envelope comes back with `"complete": False`. If there
     is nothing to score, a `callproof.errors.CallproofError` is raised.
     """
-    from callproof._data.load import suite_of_rows
-    from callproof._results.envelope import envelope
-    from callproof._run.options import parse_options
-    from callproof._run.runner import execute, runs_parent
+    from callproof._data.suites import suite_of_rows
+    from callproof._results.envelope import with_results
+    from callproof._run.runner import execute
 
     if suite is None or isinstance(suite, str | os.PathLike):
         parsed, rows = parse_options(options | {"suite": suite}), None
     else:
         parsed, rows = parse_options(options), suite_of_rows(suite)
-    with runs_parent(parsed) as parent:
-        finished = await execute(parsed, _Log(), parent, rows)
-        return envelope(finished.run, finished.head)
+    if not isinstance(persist, bool | None):
+        raise InvalidInputError("persist takes true or false.")
+    with TemporaryDirectory(prefix="callproof-") if persist is False else nullcontext() as scratch:
+        finished = await execute(parsed, rows, Path(scratch) if scratch else None)
+        return with_results(finished.envelope, finished.run)
 
 
 def evaluate(
-    rows: str | os.PathLike[str] | _Rows | None = None, /, **options: Any
-) -> dict[str, Any]:
+    rows: _Name | _Rows | None = None,
+    /,
+    *,
+    suite: _Name | _Rows | None = None,
+    persist: bool | None = True,
+    **options: object,
+) -> Envelope:
     """`run_benchmark`, blocking. It works inside a running event loop, as in a notebook."""
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(run_benchmark(**({} if rows is None else {"suite": rows}), **options))
-
-    def drive() -> dict[str, Any]:
-        with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            return runner.get_loop().run_until_complete(task)
-
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            return thread.submit(drive).result()
-        except KeyboardInterrupt:
-            loop.call_soon_threadsafe(task.cancel)
-            raise
+    if rows is not None and suite is not None:
+        raise InvalidInputError("Give the suite once: as the first argument, or as `suite`.")
+    work = run_benchmark(suite=suite if rows is None else rows, persist=persist, **options)
+    return listener().wait_for(work)
 
 
-def results_frame(*runs: str | os.PathLike[str]) -> "pandas.DataFrame":
-    """Stored runs as one table, with a row for each case and trial.
+def grade(row: Mapping[str, object], messages: Iterable[object]) -> GradeResult:
+    """Grade OpenAI chat messages on one case, with no I/O.
 
-    Each is a run id, a run folder or `"latest"`, which is the default.
+    The assistant's messages are played through the case's world, and the others are ignored.
     """
+    from callproof._data.suites import suite_of_rows
+    from callproof._kinds.kind import Kind
+    from callproof._play.given_messages import grade_messages
+
+    case, *others = suite_of_rows([row]).cases
+    if others or not isinstance(messages, Iterable) or isinstance(messages, str | Mapping):
+        raise InvalidInputError(
+            "`grade` takes one case, as `load` gives it, and a list of messages."
+        )
+    return grade_messages(case, messages, Kind())
+
+
+def compare(*runs: _Run, shim: bool = False, overlap: bool = False) -> CompareResult:
+    """Tell whether runs of the same cases really differ. The old one comes first."""
+    from callproof._report.compare import compare_runs
+    from callproof._results.folder import open_run
+    from callproof._results.outcomes import case_results
+
+    if len(runs) < 2:
+        raise InvalidInputError("Name two or more runs; `callproof history` lists them.")
+    opened = [open_run(_name_of(run)) for run in runs]
+    results = [case_results(run) for run in opened]
+    return compare_runs(opened, results, "shim" if shim else "raw", overlap=overlap)
+
+
+def card(
+    run: _Run,
+    *,
+    readme: _Name | None = None,
+    repo: str | None = None,
+    create_pr: bool = False,
+    transcripts: str | None = None,
+    private: bool = False,
+    table: bool = False,
+) -> CardResult:
+    """A run's result as model-index entries, also merged into a local card or one on the Hub."""
+    from callproof._cards.publish import write_card
+    from callproof._results.folder import open_run
+
+    return write_card(
+        open_run(_name_of(run)),
+        readme=_path_of(readme) if readme else None,
+        repo=repo,
+        create_pr=create_pr,
+        transcripts=transcripts,
+        private=private,
+        table=table,
+    )
+
+
+def verify(subject: _Run, *, suite: _Name | None = None) -> VerifyResult:
+    """Grade the transcripts of a run, a card or a repo again, and check its numbers by them."""
+    from callproof._cards.verify import verify_subject
+
+    return verify_subject(_name_of(subject), os.fspath(suite) if suite else None)
+
+
+def reproduce(
+    card: _Name,
+    *,
+    result: int | Sequence[int] | None = None,
+    suite: _Name | None = None,
+    **options: object,
+) -> ReproduceResult:
+    """Run what a card claims on your endpoint, and judge the claim.
+
+    The other keywords are the flags of `callproof reproduce`, such as `base_url`.
+    """
+    from callproof._cards.reproduce import reproduce_card
+
+    own = checked_values(options)
+    if decided := [name for name in options if name in FLAGS and name not in RERUN_FLAGS]:
+        raise InvalidInputError(f"`reproduce` takes no {decided[0]}: the card decides that.")
+    numbers = [result] if isinstance(result, int) else result or []
+    return reproduce_card(os.fspath(card), numbers, os.fspath(suite) if suite else None, own)
+
+
+def report(
+    *runs: _Run,
+    html: _Name | None = None,
+    markdown: _Name | None = None,
+    svg: _Name | None = None,
+    junit: _Name | None = None,
+    shim: bool = False,
+    overlap: bool = False,
+    max_cases: int = 2000,
+    suite: str | None = None,
+) -> ReportResult:
+    """Write a page, Markdown, a chart or JUnit XML from runs, or a leaderboard from cards."""
+    from callproof._report.write import write_report
+
+    if not runs:
+        raise InvalidInputError("Name one or more runs or cards.")
+    named = {"html": html, "markdown": markdown, "svg": svg, "junit": junit}
+    files = {form: _path_of(name) for form, name in named.items() if name}
+    names, side = [_name_of(run) for run in runs], SIDES[1] if shim else SIDES[0]
+    return write_report(names, files, side=side, overlap=overlap, max_cases=max_cases, suite=suite)
+
+
+def results_frame(*runs: _Run) -> "pandas.DataFrame":
+    """Stored runs as one table, with a row for each case and trial. By default, the latest."""
     import pandas
 
-    from callproof._results.frame import flat_rows
-    from callproof._results.store import open_run
+    from callproof._report.history import result_rows
+    from callproof._results.folder import open_run
 
-    return pandas.DataFrame(flat_rows(open_run(os.fspath(run)) for run in runs or ["latest"]))
+    opened = (open_run(_name_of(run)) for run in runs or ["latest"])
+    return pandas.DataFrame(row for run in opened for row in result_rows(run))

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from callproof._publish import chat_template
-from callproof._publish.calib import in_dialect, in_template, load_samples
+from callproof._calib import chat_template
+from callproof._calib.text import in_dialect, in_template, load_samples
 from callproof.errors import InvalidInputError
 from callproof.shim import recover
 from callproof.shim._render import DIALECTS

@@ -75,7 +75,7 @@ def test_every_faulty_row_is_listed_with_its_line(tmp_path):
         "5: give either",
         '6: messages.0: the tool "ring" is not offered',
         "7: messages.1: each call needs one tool message",
-        '8: messages.0.role: "robot"',
+        '8: messages[0].role: "robot"',
     ]
     for found, start in zip(problems, expected, strict=True):
         assert found.startswith(start)

@@ -32,7 +32,7 @@ def test_a_judged_result_is_kept_apart_and_replays_without_tools(serve, hub, tmp
     assert cli("verify", run).code == 0
     workdir = json.loads((run / "results.jsonl").read_text().splitlines()[-1])["workdir"]
     edit_journal(run, lambda records: records[-1]["tool_results"][0].update(result="other"))
-    assert "does not follow" in faults(run)
+    assert "is not what the case gives" in faults(run)
 
     shutil.rmtree(run)
     assert cli("verify", card).code == 0 and len(bench.logged("call")) == 1

@@ -98,7 +98,7 @@ def test_a_card_chooses_no_endpoint_header_or_request_field(perfect, serve):
         ('"cases": 8', '"cases": 3', "gives more"),
         ('"digest": "sha256:', '"digest": "sha256:0', "holds other cases"),
         ('"1.0.0", "digest": "sha256:', '"0.9.0", "digest": "', "Install the callproof that"),
-        ('{"variants": 1}', '{"variants": "some"}', "settings cannot be used"),
+        ('{"variants": 1}', '{"variants": "some"}', "--variants takes a number"),
     ],
 )
 def test_wrong_pins_and_great_sizes_stop_before_any_request(recorded, serve, old, new, message):

@@ -91,7 +91,7 @@ TAMPERINGS = {
     "the transcript ends": lambda r: r[0]["exchanges"].pop(),
     "the conversation ends": lambda r: r[0]["exchanges"].append(r[0]["exchanges"][0]),
     "is damaged": lambda r: r[0]["exchanges"][0].update(response=None),
-    "stored run is damaged": lambda r: r[0].update(raw=3),
+    "results.jsonl:1: damaged: raw must be an object": lambda r: r[0].update(raw=3),
 }
 
 
@@ -116,7 +116,7 @@ def test_a_grade_cannot_hide_behind_a_second_copy_of_itself(serve):
     [
         ("envelope.json", '"final_score": 88', '"final_score": 99', "final_score is 99, not 88"),
         ("envelope.json", '"status": "fail"', '"status": "pass"', "scenario_results[0].status"),
-        ("envelope.json", "{", "", "envelope.json is not JSON"),
+        ("envelope.json", "{", "", "envelope.json: damaged"),
         ("summary.md", "87.5%", "97.5%", "summary.md is not"),
         ("cases.jsonl", '"user":"', '"user":"Easy: ', "not those the run began with"),
         ("run.json", '"limit": null', '"limit": 4', "with that selection gate gives 4"),
@@ -162,7 +162,7 @@ def test_easier_cases_cannot_pose_as_the_gate(perfect, tmp_path):
         ("pass rate, raw (Q8_0)", "pass rate, shim (Q8_0)", "is named"),
         ("| 75.0% |", "| 95.0% |", "results table"),
         ('callproof_format: "1"', 'callproof_format: "2"', "upgrade callproof"),
-        ('{"trials": 1', '{"trials": "x"', "args.sampling.trials"),
+        ('{"trials": 1', '{"trials": "x"', "--trials takes a whole number"),
     ],
 )
 def test_a_changed_card_fails(recorded, old, new, message):

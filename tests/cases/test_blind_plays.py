@@ -4,7 +4,7 @@ import json
 
 from callproof._cases.grade import grade
 from callproof._cases.plays import perform, script
-from callproof._data.load import open_suite
+from callproof._data.suites import open_suite
 from support import ROOT
 
 

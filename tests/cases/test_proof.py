@@ -137,8 +137,8 @@ def test_a_count_with_a_decimal_point_is_named(tmp_path, check):
     assert "without a decimal point" in problems(tmp_path, SOUND | {"expect": [check]})
 
 
-def test_a_proof_stops_when_its_cpu_time_is_spent(tmp_path, monkeypatch):
-    monkeypatch.setattr("callproof._cases.prove._MAX_CPU_SECONDS", -1)
+def test_a_proof_stops_after_a_count_of_steps(tmp_path, monkeypatch):
+    monkeypatch.setattr("callproof._cases.proof.prove.MAX_PROOF_STEPS", 100)
     assert "split the case" in problems(tmp_path, SOUND)
 
 

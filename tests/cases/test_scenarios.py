@@ -7,7 +7,7 @@ import pytest
 from callproof import evaluate
 from callproof._cases.grade import grade
 from callproof._cases.plays import POLICIES, perform
-from callproof._data.load import open_suite
+from callproof._data.suites import open_suite
 from support import ROOT
 from support.cli import cli
 from support.endpoint import reference_player

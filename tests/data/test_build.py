@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from callproof._cases.case import FIELDS
-from callproof._data.load import open_suite
+from callproof._data.suites import open_suite
+from callproof._model.case import FIELDS
 from support import ROOT
 from support.cli import cli, spawn, write_rows
 from support.gate_rows import ROWS, jsonl, row, tool
@@ -107,13 +107,13 @@ def test_nobodys_files_are_overwritten():
 
 def test_only_the_same_content_earns_a_bundled_identity():
     build("gate", "copy")
-    assert open_suite("copy").identity == open_suite("gate").identity
+    assert open_suite("copy").pin == open_suite("gate").pin
     eased = shutil.copytree(ROOT / "datasets_src/gate", Path("src"))
     lines = (eased / "cases.jsonl").read_text().splitlines(keepends=True)
     (eased / "cases.jsonl").write_text("".join(lines[:-1]))
     build(eased, "eased")
     shutil.copy("copy/callproof.json", "eased")
-    assert (open_suite("eased").identity.source, open_suite("eased").identity.id) == (
+    assert (open_suite("eased").pin.source, open_suite("eased").pin.id) == (
         "file",
         "eased",
     )

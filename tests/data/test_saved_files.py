@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from callproof._data.load import open_suite
+from callproof._data.suites import open_suite
 from support.cli import cli
 from support.gate_rows import ROWS, row
 

@@ -2,10 +2,12 @@
 
 import hashlib
 import shutil
+from unittest import mock
 
 import pytest
 
 from callproof._demo.model import get_model, read_template, smollm2
+from callproof._events import Listener, listening
 from callproof.errors import CallproofError
 from support.cli import cli
 
@@ -36,13 +38,13 @@ def repo(hub):
     ],
 )
 def test_only_the_named_model_is_downloaded_and_it_is_announced(repo, suffix, files):
-    steps = []
-    model = get_model(repo + suffix, steps.append)
+    with listening(mock.Mock(Listener)) as told:
+        model = get_model(repo + suffix)
 
     assert sorted(path.name for path in model.weights.parent.iterdir()) == files
     assert (model.weights.name, model.is_split, model.template) == (files[0], len(files) > 1, None)
-    assert steps[0].text.startswith("Downloading ")
-    assert steps[-1].fraction == 1
+    assert told.event.call_args.args[1]["message"].startswith("Downloading ")
+    told.progress.assert_called_with(1)
 
 
 def test_a_cached_model_is_found_without_the_hub(repo, hub):
@@ -94,15 +96,17 @@ def test_a_template_saved_on_windows_reads_the_same(tmp_path):
 def test_an_interrupted_conversion_leaves_nothing_and_the_next_is_exact(
     llama, tmp_path, monkeypatch
 ):
-    def interrupt(step):
-        said.append(step.text)
-        if step.fraction and any(text.startswith("Converting") for text in said):
-            raise KeyboardInterrupt
+    class Interrupting(Listener):
+        def event(self, name, details):
+            self.step = details["message"]
 
-    said = []
+        def progress(self, fraction):
+            if self.step.startswith("Converting"):
+                raise KeyboardInterrupt
+
     monkeypatch.setenv("CALLPROOF_CACHE", str(tmp_path))
-    with pytest.raises(KeyboardInterrupt):
-        smollm2("135M", report=interrupt)
+    with pytest.raises(KeyboardInterrupt), listening(Interrupting()):
+        smollm2("135M")
     assert {path.suffix for path in (tmp_path / "models").iterdir()} <= {".lock"}
 
     again = get_model("smollm2-135m").weights

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from callproof._data.hub import open_snapshot
 from callproof._data.splits import rows_of
+from callproof._hub.snapshot import open_snapshot
 from support import ROOT
 from support.cli import COMMAND, cli, write_rows
 from support.gate_rows import ROWS, jsonl, row

@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from callproof._data.hub import open_snapshot
 from callproof._data.parquet import CASE_COLUMNS, case_columns, write_split
 from callproof._data.rows import to_cases
 from callproof._data.splits import rows_of
+from callproof._hub.snapshot import open_snapshot
 from support.cli import cli, spawn
 from support.gate_rows import ROWS, answer_rightly, jsonl, row
 from support.hub import parquet_bytes

@@ -4,7 +4,7 @@ import json
 import pytest
 from scipy.stats import binomtest
 
-from callproof._results.store import open_run
+from callproof._results.folder import open_run
 from support import shared
 from support.cli import cli, write_rows
 from support.endpoint import Raw
@@ -130,7 +130,10 @@ def test_wrong_arguments_and_damaged_folders_are_named(run):
     results.write_text(results.read_text().replace('"points"', '"pts"'))
     for command in ("compare", "report"):
         result = cli(command, good, good)
-        assert (result.code, f"{folder}: damaged" in result.err) == (1, True)
+        assert (result.code, f"{results}:1: damaged: raw.points is missing" in result.err) == (
+            1,
+            True,
+        )
 
 
 def test_bfcl_replies_give_the_published_paired_figure(serve, tmp_path):

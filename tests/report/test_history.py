@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from callproof._results.store import open_run
+from callproof._results.folder import open_run
 from support.cli import cli
 from support.runs import failing, ping_suite, scripted_run
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from callproof._run.filler import prose
+from callproof._play.filler import prose
 from support.benchmarks import data, upload_gsm8k, upload_mmlu
 from support.cli import cli
 from support.endpoint import completion, message_of

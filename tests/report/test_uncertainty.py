@@ -6,10 +6,10 @@ from statsmodels.stats.proportion import proportion_confint
 
 from callproof._cases.grade import grade
 from callproof._cases.plays import POLICIES, perform
-from callproof._data.load import open_suite
-from callproof._data.rows import case_of
+from callproof._data.suites import open_suite
+from callproof._model.case import case_of
 from callproof._results.baseline import IDLE_POLICIES, baseline
-from callproof._results.store import open_run
+from callproof._results.folder import open_run
 from support import shared
 from support.cli import write_rows
 from support.endpoint import Raw

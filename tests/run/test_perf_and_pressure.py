@@ -5,7 +5,7 @@ import pytest
 
 import callproof
 from callproof import errors
-from callproof._run.filler import prose
+from callproof._play.filler import prose
 from support.cases import ping_case, pings
 from support.cli import cli
 from support.endpoint import Raw, completion, delta, message_of

@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 from callproof import evaluate
-from callproof._results.store import open_run
-from callproof._suites.load import sample
+from callproof._kinds.benchmarks.sample import sample
+from callproof._results.folder import open_run
 from support.benchmarks import data, prompt_of, upload_all, upload_gsm8k, upload_ifeval, upload_mmlu
 from support.cli import cli
 from support.endpoint import Raw, completion
@@ -27,12 +27,12 @@ def test_the_three_combine_and_record_their_commits(hub, serve):
     result = cli("--base-url", server.url, *ALL, *limits)
     assert result.code == 0, result.err
     run = open_run("latest")
-    assert [(d["id"], d["config"], d["split"], d["cases"]) for d in run.datasets] == [
+    assert [(d.id, d.config, d.split, d.cases) for d in run.datasets] == [
         ("openai/gsm8k", "main", "test", 3),
         ("cais/mmlu", "all", "test", 5),
         ("google/IFEval", "default", "train", 4),
     ]
-    assert [dataset["revision"] for dataset in run.datasets] == commits
+    assert [dataset.revision for dataset in run.datasets] == commits
     assert not any({"tools", "tool_choice"} & request.keys() for request in server.requests)
     assert prompt_of(server.requests[0]).count("Question: ") == 9
     assert "<<" not in prompt_of(server.requests[0])

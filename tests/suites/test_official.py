@@ -8,8 +8,8 @@ from collections import Counter
 
 import pytest
 
-from callproof._results.benchmarks import instruction_verdicts
-from callproof._results.store import open_run
+from callproof._kinds.benchmarks.ifeval import followed
+from callproof._results.folder import open_run
 from support import shared
 from support.benchmarks import data, prompt_of, upload_gsm8k, upload_ifeval, upload_mmlu
 from support.cli import cli
@@ -42,12 +42,11 @@ def test_ifeval_agrees_with_the_official_checker(hub, serve):
     envelope = run(serve(lambda request: replies[prompt_of(request)]), "--ifeval-only")
 
     compared, differing = Counter(), {"strict": [], "loose": []}
-    for record, official in zip(open_run("latest").records(), verdicts, strict=True):
-        assert record["name"] == f"ifeval-{official['key']}"
+    for (_, case, (record,)), official in zip(open_run("latest").by_case(), verdicts, strict=True):
+        assert record.name == f"ifeval-{official['key']}"
         kinds = official["instruction_id_list"]
-        for mode, ours in zip(
-            differing, instruction_verdicts(record["raw"], len(kinds)), strict=True
-        ):
+        for mode in differing:
+            ours = followed(case, record, loosely=mode == "loose")
             for at in () if official["unstable"] else range(len(kinds)):
                 compared[mode] += 1
                 if ours[at] != official[mode][at]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from huggingface_hub import ModelCard
 
-from callproof._data.load import open_suite
+from callproof._data.suites import open_suite
 from callproof.shim._render import render
 from support.cli import cli
 from support.endpoint import reference_player

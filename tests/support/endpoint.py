@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from callproof._cases.plays import perform, reference_of, script
-from callproof._data.load import open_suite
+from callproof._data.suites import open_suite
 
 WARM_UP = "Say hello."
 RESET = object()

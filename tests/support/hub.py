@@ -41,7 +41,7 @@ class LoopbackHub(Hub):
         monkeypatch.setattr(hf_api.api, "endpoint", self.url)
         template = self.url + "/{repo_id}/resolve/{revision}/{filename}"
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr("callproof._data.hub_calls._FIRST_PAUSE", 0.001)
+        monkeypatch.setattr("callproof._hub.calls._FIRST_PAUSE", 0.001)
         self.offline(False)
         self.become(OWNER)
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()

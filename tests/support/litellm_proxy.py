@@ -14,7 +14,7 @@ from contextlib import contextmanager
 
 from filelock import FileLock
 
-from callproof._demo.tether import log_tail, tethered
+from callproof._demo.keeper import log_tail, supervised
 from callproof._paths import cache_folder
 from support import ROOT, unavailable
 from support.llama import SETUP_ENV
@@ -79,7 +79,7 @@ def litellm_proxy(upstream, folder):
     command = [str(program), "--config", str(folder / "config.yaml"), *address]
     with (
         (folder / "proxy.log").open("w+b") as log,
-        tethered(command, stdout=log, stderr=log, env=environment) as proxy,
+        supervised(command, stdout=log, stderr=log, env=environment) as proxy,
     ):
         deadline = time.monotonic() + 240
         while not _is_up(port):

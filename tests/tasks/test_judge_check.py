@@ -2,9 +2,10 @@
 
 import pytest
 
-from callproof._data.load import open_suite
-from callproof._data.select import Selection, select
-from callproof._tasks.known_plays import known_plays
+from callproof._data.select import select
+from callproof._data.suites import open_suite
+from callproof._kinds.judged.known_plays import known_plays
+from callproof._model.options import Options
 from support import ROOT
 from support.cli import cli
 from support.tasks import parts_of, verdict
@@ -15,9 +16,9 @@ PLAYS = 40
 @pytest.fixture(scope="module")
 def is_right():
     """An oracle, by the evidence that a judge is shown."""
-    cases = select(open_suite("scenarios", first_variants=1).cases, Selection(hardmode=True))
+    cases = select(open_suite("scenarios", first_variants=1).cases, Options(hardmode=True))
     plays = known_plays(cases, PLAYS, seed=3)
-    known = {play.evidence.messages()[1]["content"]: play.kind == "right" for play in plays}
+    known = {play.evidence.text: play.kind == "right" for play in plays}
     return lambda request: known[request["messages"][1]["content"]]
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from callproof._data.load import open_suite
-from callproof._results.store import open_run
+from callproof._data.suites import open_suite
+from callproof._results.folder import open_run
 from support import mcp_servers
 from support.cli import cli
 from support.tasks import TASK, only_result, parts_of, tool_results

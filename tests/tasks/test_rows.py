@@ -7,8 +7,8 @@ from pathlib import Path
 import jsonschema_rs
 import pytest
 
-from callproof._data.load import open_suite
-from callproof._tasks.workdir import fill
+from callproof._data.suites import open_suite
+from callproof._kinds.judged.workdir import fill
 from callproof.errors import InvalidInputError
 from support import ROOT
 from support.cli import cli, write_rows
@@ -119,7 +119,7 @@ def test_mcpx_tests_are_merged_with_what_they_import():
         ('import = "t.toml"', 't.toml:3: import "t.toml" goes round in a circle'),
         ('import = "gone.toml"', 't.toml:3: import "gone.toml": no such file'),
         ("expected_tools = []", 't.toml:3: unknown setting "expected_tools" (did you mean'),
-        ('max-tool-calls = "5"', "t.toml:3: max-tool-calls must be a whole number"),
+        ('max-tool-calls = "5"', "t.toml:3: max-tool-calls must be a valid integer"),
         ("name = = 1", "t.toml:3: bad TOML"),
         ("", 't.toml:1: "{{#rows}}": only plain variables'),
     ],

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from callproof._cli import output
-from callproof._results.store import open_run
+from callproof._results.folder import open_run
 from support.cli import COMMAND, cli
 from support.tasks import TASK, eventually, only_result, tool_results, workdir_of
 
@@ -159,8 +159,8 @@ def test_resuming_on_other_tools_is_refused(bench):
     [
         ({}, 'either "command" or "url"'),
         ({"comand": "x"}, 'did you mean "command"'),
-        ({"command": "x", "args": "-v"}, "args must be a list"),
-        ({"command": "x", "env": {"A": 1}}, "env must be"),
+        ({"command": "x", "args": "-v"}, "args must be a valid array"),
+        ({"command": "x", "env": {"A": 1}}, "env.A must be a valid string"),
         ({"command": "x", "args": ["${NEVER_SET_HERE}"]}, "${NEVER_SET_HERE} is not set"),
         ({"url": "ftp://127.0.0.1"}, "url must look like"),
         ({"url": "http://127.0.0.1", "type": "sse"}, 'not "sse"'),

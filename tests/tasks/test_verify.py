@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from callproof._results.store import RESULTS, open_run
+from callproof._results.folder import RESULTS, open_run
 from support.cli import cli
 from support.tasks import verdict
 

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import callproof
-from callproof._connect.stream import Stream
+from callproof._wire.chat_stream import ChatAssembler
+from callproof._wire.sse import EventStream
 from support import shared
 from support.cases import ping_case, pings
 from support.endpoint import Raw, completion, delta, events, message_of, streamed
@@ -188,10 +189,10 @@ def test_a_stream_reads_the_same_at_any_split(hosts, size, crlf):
     step = [{"ping": json.dumps({"host": host}, ensure_ascii=False)} for host in hosts]
     body = completion(message_of(step))
     data = b"".join(streamed(body).body).replace(b"\n", b"\r\n" if crlf else b"\n")
-    stream = Stream()
+    stream = EventStream(ChatAssembler())
     for start in range(0, len(data), size):
         stream.feed(data[start : start + size])
-    assert stream.completion()["choices"] == body["choices"]
+    assert stream.response()["choices"] == body["choices"]
 
 
 @pytest.mark.parametrize(

@@ -2,42 +2,29 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
 
-from callproof._cases.case import DEFAULT_MAX_STEPS, Case
 from callproof._cases.validators import violation
-from callproof._cases.world import Answer, World
-from callproof._json import Object, loads
+from callproof._cases.world import world_of
+from callproof._json_data import Object
+from callproof._model.case import DEFAULT_MAX_STEPS, Case
+from callproof._model.messages import Answer, Call, Message, Prompt, Reply
+from callproof._model.rules import Rules, current_rules
 
-Flaw = Literal["unknown_tool", "unparsable", "invalid", "markup"]
-
-
-@dataclass(frozen=True)
-class Call:
-    name: str
-    arguments: str  # as written, JSON or not
-    id: str = ""
-    echoed: Object = field(default_factory=dict)  # what the server wants sent back with the call
-
-    def parsed(self) -> Object | None:
-        try:
-            args = loads(self.arguments) if self.arguments.strip() else {}
-        except ValueError:
-            return None
-        return args if isinstance(args, dict) else None
+# Why a call never reached the world, and the cause that this is reported as.
+Rejection = Literal["unknown_tool", "unparsable", "invalid", "markup"]
+REJECTION_CAUSES: dict[Rejection, str] = {
+    "unknown_tool": "invented_tool",
+    "unparsable": "malformed_call",
+    "invalid": "wrong_argument",
+    "markup": "malformed_call",
+}
+NOT_AN_OBJECT = Answer.error("invalid_arguments: not a JSON object")
 
 
-@dataclass(frozen=True)
-class Reply:
-    """A model's message. `text` holds no reasoning."""
-
-    text: str = ""
-    calls: tuple[Call, ...] = ()
-    reasoning: str = ""
-    cut_off: bool = False
-    broken_markup: bool = False
-    echoed: Object = field(default_factory=dict)
+def unknown_tool(name: str) -> Answer:
+    return Answer.error(f"unknown_tool: there is no tool named {name}")
 
 
 @dataclass(frozen=True)
@@ -50,16 +37,21 @@ class Attempt:
     turn: int
     state: Object  # when the model chose the call
     answer: Answer
-    flaw: Flaw | None = None
+    rejected: Rejection | None = None
 
 
 class Conversation:
-    def __init__(self, case: Case, system_prompt: str | None = None) -> None:
+    def __init__(
+        self, case: Case, system_prompt: str | None = None, rules: Rules | None = None
+    ) -> None:
         self.case = case
+        self.rules = rules or current_rules()
         system = "\n\n".join(filter(None, (system_prompt, case.system)))
-        self.messages: list[Object] = [{"role": "system", "content": system}] if system else []
-        self.messages += [*(case.messages or ()), {"role": "user", "content": case.user}]
-        self.world = World(case.world or [], case.state or {})
+        self.messages = [Message("system", system)] if system else []
+        self.messages += [Message(m["role"], m["content"]) for m in case.messages or ()]
+        self.messages.append(Message("user", case.user))
+        self.opening = tuple(self.messages)  # all that comes before the first reply
+        self.world = world_of(case)
         self.replies: list[Reply] = []
         self.attempts: list[Attempt] = []
         self.answers: dict[int, str] = {}  # each turn's closing text
@@ -70,19 +62,26 @@ class Conversation:
 
     def fork(self) -> "Conversation":
         twin = copy.copy(self)
-        for name in ("messages", "world", "replies", "attempts", "answers", "_call_ids"):
-            setattr(twin, name, getattr(self, name).copy())
+        twin.messages, twin.replies = list(self.messages), list(self.replies)
+        twin.attempts, twin.answers = list(self.attempts), dict(self.answers)
+        twin._call_ids = set(self._call_ids)
         return twin
 
-    def request(self) -> Object:
-        """The case's part of the next chat request."""
-        body: Object = {"messages": list(self.messages)}
-        if self.case.tools:
-            body["tools"] = self.case.tools
-        body |= self.case.request or {}
-        if self.replies and body.get("tool_choice") != "none":
-            body.pop("tool_choice", None)  # forced for ever, the model could never answer
-        return body
+    def prompt(self) -> Prompt:
+        """What the model is to be asked next."""
+        constraints = dict(self.case.request or {})
+        if self.replies and constraints.get("tool_choice") != "none":
+            constraints.pop("tool_choice", None)  # forced for ever, the model could never answer
+        return Prompt(tuple(self.messages), self.case.tools or (), constraints)
+
+    def closing_step(self, turn: int) -> int | None:
+        """The reply that ended a turn, counted from 1."""
+        closing = [step for step, reply in enumerate(self.replies, 1) if not reply.calls]
+        return closing[turn - 1] if turn <= len(closing) else None
+
+    def writes(self) -> list[Attempt]:
+        """The attempts at tools that have side effects."""
+        return [attempt for attempt in self.attempts if attempt.tool in (self.case.writes or ())]
 
     def stop(self, cause: str, detail: str = "") -> None:
         self.ending, self.ending_detail = cause, detail
@@ -91,7 +90,7 @@ class Conversation:
         """Add a reply. Its calls go to the mock world, unless real tools gave `answers`."""
         self.replies.append(reply)
         if reply.cut_off:
-            self.messages.append({"role": "assistant", "content": reply.text})
+            self.messages.append(Message("assistant", reply.text))
             self.stop("cut_off")
         elif reply.calls:
             self._take_calls(reply, answers)
@@ -101,51 +100,50 @@ class Conversation:
             self.stop("out_of_steps")
 
     def _take_text(self, reply: Reply) -> None:
-        self.messages.append({"role": "assistant", "content": reply.text})
+        self.messages.append(Message("assistant", reply.text))
         self.answers[self.turn] = reply.text
         if reply.broken_markup:
             answer = Answer.error("malformed_markup")
             state, step = self.world.state, len(self.replies)
             self.attempts.append(Attempt("", None, step, self.turn, state, answer, "markup"))
-        follow_ups = self.case.then or []
-        if self.turn > len(follow_ups):
-            self.stop("done")
-        else:
-            self.messages.append({"role": "user", "content": follow_ups[self.turn - 1]})
+        if self.case.then and self.turn < self.case.turns:
+            self.messages.append(Message("user", self.case.then[self.turn - 1]))
             self.turn += 1
+        else:
+            self.stop("done")
 
     def _take_calls(self, reply: Reply, answers: Sequence[Answer] | None) -> None:
         state, step = self.world.state, len(self.replies)
-        sent, results = [], []
+        calls, results = [], []
         for position, call in enumerate(reply.calls):
             args = call.parsed()
-            answer, flaw = (answers[position], None) if answers else self._answer(call.name, args)
-            self.attempts.append(Attempt(call.name, args, step, self.turn, state, answer, flaw))
-            call_id = self._unique_id(call.id)
-            # Servers reject a history whose arguments are not JSON. The grade keeps the original.
-            replayed = call.arguments if args else "{}"
-            function = {"name": call.name, "arguments": replayed}
-            sent.append({"id": call_id, "type": "function", "function": function} | call.echoed)
-            results.append({"role": "tool", "tool_call_id": call_id, "content": answer.text})
-        message: dict[str, Any] = {"role": "assistant", "content": reply.text, "tool_calls": sent}
-        self.messages.append(message | reply.echoed)
+            answer, rejected = (answers[position], None) if answers else self._answer(call, args)
+            self.attempts.append(Attempt(call.name, args, step, self.turn, state, answer, rejected))
+            arguments = call.arguments if args else self.rules.unreadable_arguments
+            calls.append(Call(call.name, arguments, self._unique_id(call.id), call.echoed))
+            results.append(Message("tool", answer.text, call_id=calls[-1].id))
+        self.messages.append(Message("assistant", reply.text, tuple(calls), echoed=reply.echoed))
         if self.case.world is None and answers is None:
             self.stop("done")
         else:
             self.messages += results
 
-    def _answer(self, tool: str, args: Object | None) -> tuple[Answer, Flaw | None]:
-        if tool not in self.case.schemas:
-            return Answer.error(f"unknown_tool: there is no tool named {tool}"), "unknown_tool"
+    def _answer(self, call: Call, args: Object | None) -> tuple[Answer, Rejection | None]:
+        if call.name not in self.case.schemas:
+            return unknown_tool(call.name), "unknown_tool"
         if args is None:
-            return Answer.error("invalid_arguments: not a JSON object"), "unparsable"
-        if not self.case.imported and (problem := violation(self.case.schemas[tool], args)):
+            return NOT_AN_OBJECT, "unparsable"
+        if not self.case.imported and (problem := violation(self.case.schemas[call.name], args)):
             return Answer.error(f"invalid_arguments: {problem}"), "invalid"
-        return Answer(None) if self.case.world is None else self.world.answer(tool, args), None
+        if self.case.world is None:
+            return Answer(None), None
+        answer, self.world = self.world.call(call.name, args)
+        return answer, None
 
     def _unique_id(self, given: str) -> str:
-        number = len(self._call_ids)
-        while not given or given in self._call_ids:
-            given = f"call{(number := number + 1):05d}"  # Mistral's template demands nine
-        self._call_ids.add(given)
-        return given
+        call_id, number = given, len(self._call_ids)
+        while not call_id or call_id in self._call_ids:
+            number += 1
+            call_id = f"call{number:05d}"  # Mistral's template demands nine letters and digits
+        self._call_ids.add(call_id)
+        return call_id

@@ -7,7 +7,7 @@ from typing import Any
 
 from callproof._cases.mentions import mentions
 from callproof._cases.validators import compile_regex, compile_schema, regex_finds, violation
-from callproof._json import Object, brief, dumps
+from callproof._json_data import Object, as_list, brief, dumps
 from callproof._text import suggestion
 
 MISSING: Any = object()
@@ -33,7 +33,7 @@ def matches(pattern: Any, value: Any, scope: Object) -> bool:
     return same(pattern, None if value is MISSING else value)
 
 
-def operator_of(pattern: Any) -> str | None:
+def operator_of(pattern: object) -> str | None:
     if isinstance(pattern, dict) and len(pattern) == 1:
         key: str = next(iter(pattern))
         if key in OPERATORS:
@@ -41,7 +41,7 @@ def operator_of(pattern: Any) -> str | None:
     return None
 
 
-def same(first: Any, second: Any) -> bool:
+def same(first: object, second: object) -> bool:
     """JSON equality: 2 equals 2.0, but true is not 1."""
     if isinstance(first, dict) and isinstance(second, dict):
         return first.keys() == second.keys() and all(same(v, second[k]) for k, v in first.items())
@@ -60,10 +60,6 @@ def lookup(path: str, scope: Object) -> Any:
         else:
             return MISSING
     return value
-
-
-def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def _has(facts: Any, value: Any, scope: Object) -> bool:
@@ -197,7 +193,7 @@ def _operands(name: str, operand: Any) -> list[Any]:
     return []
 
 
-def _is_fact(fact: Any) -> bool:
+def _is_fact(fact: object) -> bool:
     if isinstance(fact, str):
         return bool(fact.strip()) and len(fact) <= _MAX_FACT
     return isinstance(fact, int | float) and not isinstance(fact, bool)

@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any
 
 _PUNCTUATION = str.maketrans("‘’“”−٫٬", "''\"\"-.,")
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–—―", "-"))
@@ -23,7 +22,7 @@ _NOTATIONS = (
 _MAX_NUMBER_LENGTH = 60
 
 
-def mentions(value: Any, fact: str | float) -> bool:
+def mentions(value: object, fact: str | float) -> bool:
     """Whether any string, number or key inside `value` states `fact`."""
     if isinstance(fact, str):
         return any(_contains(text, fact) for text in texts_in(value))
@@ -33,7 +32,7 @@ def mentions(value: Any, fact: str | float) -> bool:
     return any(wanted in _numbers(text) for text in texts_in(value))
 
 
-def texts_in(value: Any) -> Iterator[str]:
+def texts_in(value: object) -> Iterator[str]:
     if isinstance(value, dict):
         for key, item in value.items():
             yield key

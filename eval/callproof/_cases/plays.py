@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from callproof._cases.case import Case
-from callproof._cases.conversation import Call, Conversation, Reply
-from callproof._cases.match import as_list
-from callproof._json import Object, brief, dumps
+from callproof._cases.conversation import Conversation
+from callproof._json_data import Object, as_list, brief, dumps
+from callproof._model.case import Case
+from callproof._model.messages import Call, Reply
+from callproof._model.records import OUTCOMES, Outcome
 
 Step = str | list[Object]  # a reply, or calls sent together, each {tool: arguments}
 Policy = Callable[[Conversation], Step]
@@ -48,6 +49,16 @@ def reference_of(case: Case) -> list[Step]:
     return resolve((case.proof or {})["pass"][0], [])
 
 
+def written_plays(case: Case) -> dict[Outcome, list[list[Step]]]:
+    """The plays of a case's proof, by what each must earn. Raises `ValueError`."""
+    proof = case.proof or {}
+    reference = reference_of(case) if proof.get("pass") else []
+    return {
+        outcome: [resolve(play, reference) for play in proof.get(outcome, ())]
+        for outcome in OUTCOMES
+    }
+
+
 def reply_of(step: Step) -> Reply:
     """Arguments given as a string are sent as they are, so a play can hold broken JSON."""
     if isinstance(step, str):
@@ -86,13 +97,13 @@ def placeholder(schema: Any) -> Any:
 
 
 def _echo(talk: Conversation) -> Step:
-    return "\n".join(m["content"] for m in talk.messages if m["role"] != "assistant")
+    return "\n".join(message.text for message in talk.messages if message.role != "assistant")
 
 
 def _calling(tools: int | None, *, for_ever: bool = False) -> Policy:
     def policy(talk: Conversation) -> Step:
         schemas = list(talk.case.schemas.items())[:tools]
-        if not schemas or (talk.messages[-1]["role"] == "tool" and not for_ever):
+        if not schemas or (talk.messages[-1].role == "tool" and not for_ever):
             return _echo(talk)
         return [{name: placeholder({"type": "object"} | schema)} for name, schema in schemas]
 

@@ -2,28 +2,27 @@
 
 from collections.abc import Iterator
 
-from callproof._cases.case import CATEGORIES, Case
 from callproof._cases.conversation import Conversation
-from callproof._cases.grade import OUTCOMES, grade
-from callproof._cases.plays import perform, reference_of, resolve, script
-from callproof._json import Object, dumps
+from callproof._cases.grade import grade
+from callproof._cases.plays import perform, script, written_plays
+from callproof._json_data import dumps
+from callproof._model.case import CATEGORIES, Case
+from callproof._model.messages import Message, Prompt
 
 
-def show_message(message: Object) -> str:
-    lines = [message["content"]] if message.get("content") else []
-    functions = (call["function"] for call in message.get("tool_calls", ()))
-    lines += [f"→ {function['name']} {function['arguments']}" for function in functions]
-    return f"[{message['role']}] " + "\n".join(lines)
+def show_message(message: Message) -> str:
+    lines = [message.text] if message.text else []
+    lines += [f"→ {call.name} {call.arguments}" for call in message.calls]
+    return f"[{message.role}] " + "\n".join(lines)
 
 
-def show_request(request: Object) -> Iterator[str]:
+def show_prompt(prompt: Prompt) -> Iterator[str]:
     """All that a model is sent."""
-    for tool in request.get("tools", ()):
+    for tool in prompt.tools:
         yield f"[offered tool] {dumps(tool['function'])}"
-    for key, value in request.items():
-        if key not in ("tools", "messages"):
-            yield f"[{key}] {dumps(value)}"
-    yield from map(show_message, request["messages"])
+    for key, value in prompt.constraints.items():
+        yield f"[{key}] {dumps(value)}"
+    yield from map(show_message, prompt.messages)
 
 
 def show_case(case: Case) -> Iterator[str]:
@@ -31,9 +30,10 @@ def show_case(case: Case) -> Iterator[str]:
     category = f"{case.category} {CATEGORIES.get(case.category, '')}" if case.category else None
     level = f"difficulty {case.difficulty}" if case.difficulty else None
     yield " · ".join(filter(None, (case.name, category, level, case.origin)))
-    yield from filter(None, [case.about])
+    if case.about:
+        yield case.about
     yield "\nThe model sees"
-    yield from show_request(Conversation(case).request())
+    yield from show_prompt(Conversation(case).prompt())
     yield from (f"[user, turn {turn}] {text}" for turn, text in enumerate(case.then or (), 2))
     sections = {
         "Writes": [case.writes] if case.writes else None,
@@ -47,15 +47,9 @@ def show_case(case: Case) -> Iterator[str]:
         if items:
             yield f"\n{title}"
             yield from (f"{number}. {dumps(item)}" for number, item in enumerate(items))
-    if case.proof and case.proof.get("pass"):
-        yield from _show_plays(case, case.proof)
-
-
-def _show_plays(case: Case, proof: Object) -> Iterator[str]:
-    reference, opening = reference_of(case), len(Conversation(case).messages)
-    for outcome in OUTCOMES:
-        for number, play in enumerate(proof.get(outcome, ())):
-            talk = perform(case, script(resolve(play, reference)))
+    for outcome, plays in written_plays(case).items():
+        for number, steps in enumerate(plays):
+            talk = perform(case, script(steps))
             result = grade(talk)
             yield f"\nproof.{outcome}[{number}] earns {result.outcome}. {result.summary}"
-            yield from (f"  {show_message(message)}" for message in talk.messages[opening:])
+            yield from (f"  {show_message(m)}" for m in talk.messages[len(talk.opening) :])

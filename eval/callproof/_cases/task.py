@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from callproof._json import Object, brief, dumps
+from callproof._json_data import Object, brief, dumps, map_texts
+from callproof._model.case import Case, Task, TaskCommit
 from callproof._text import suggestion
+from callproof.errors import InvalidInputError
 
 TASK_FIELDS = ("check", "expected_tools", "ignored_tools", "max_tool_calls", "files", "commits")
 SHARED_FIELDS = (
@@ -27,6 +29,13 @@ _GIT_FOLDER = re.compile(r"\.git|git~\d")
 
 def is_task(row: Object) -> bool:
     return "task" in row or (bool(row.keys() & {"prompt", "check"}) and "expect" not in row)
+
+
+def refuse_task(case: Case) -> None:
+    if case.task:
+        raise InvalidInputError(
+            f"{case.name} is a task, which needs real tools and a judge: see --mcp."
+        )
 
 
 def task_row(row: Object) -> Object:
@@ -76,20 +85,17 @@ def _filled(row: Object) -> Object:
             raise ValueError(f"vars expand past the limit of {_MAX_FILLED:,} characters")
         return text
 
-    def fill(part: Any) -> Any:
-        if isinstance(part, dict):
-            return {fill(key): fill(item) for key, item in part.items()}
-        if isinstance(part, list):
-            return [fill(item) for item in part]
-        return VARIABLE.sub(spelled, part) if isinstance(part, str) else part
-
-    texts = ("prompt", "check", "system", "files", "commits")
-    return row | {key: fill(row[key]) for key in texts if key in row}
+    texts = {
+        key: row[key] for key in ("prompt", "check", "system", "files", "commits") if key in row
+    }
+    for key, value in texts.items():
+        texts[key] = map_texts(value, lambda text: VARIABLE.sub(spelled, text), keys=True)
+    return row | texts
 
 
 def task_problems(row: Object) -> Iterator[str]:
     """What is wrong with a row that fits the schema and has a `task`."""
-    task = row["task"]
+    task: Task = row["task"]
     for key, value in row.items():
         if key not in (*SHARED_FIELDS, "user", "task") and value != []:
             yield f"a task has no field {brief(key)}"
@@ -116,7 +122,7 @@ def task_problems(row: Object) -> Iterator[str]:
     yield from _file_problems("files", task.get("files", {}), present)
 
 
-def commit_time(commit: Object, number: int) -> str:
+def commit_time(commit: TaskCommit, number: int) -> str:
     """In git's own format. It is fixed, so that a task's commit hashes are too."""
     if "date" not in commit:
         return f"@{1_735_722_000 + 3600 * number} +0000"
@@ -127,7 +133,7 @@ def commit_time(commit: Object, number: int) -> str:
     return f"@{moment.timestamp():.0f} {moment:%z}"
 
 
-def _file_problems(place: str, files: Object, present: set[str]) -> Iterator[str]:
+def _file_problems(place: str, files: dict[str, str], present: set[str]) -> Iterator[str]:
     present.update(files)
     spellings = {path.casefold(): path for path in sorted(present)}
     folders = {path[:at] for path in spellings for at, mark in enumerate(path) if mark == "/"}
@@ -136,8 +142,9 @@ def _file_problems(place: str, files: Object, present: set[str]) -> Iterator[str
             yield f"{place}: {brief(path)} {cause}"
         elif spellings[path.casefold()] != path:
             yield f"{place}: {brief(path)} differs from another file only in letter case"
-    for path in sorted(folders & spellings.keys()) if files else ():
-        yield f"{place}: {brief(spellings[path])} is both a file and a folder"
+    if files:
+        for path in sorted(folders & spellings.keys()):
+            yield f"{place}: {brief(spellings[path])} is both a file and a folder"
 
 
 def path_problem(path: str) -> str | None:

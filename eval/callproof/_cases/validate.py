@@ -1,36 +1,37 @@
 """Everything that is wrong with an expanded row, in words that an author can act on."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import islice
 from typing import Any
 
-from callproof._cases.case import FORMAT
-from callproof._cases.checks import ANY_TOOL, CALL_KINDS, prerequisite, text_pattern
-from callproof._cases.ifeval import instruction_problems
-from callproof._cases.match import as_list, operator_of, pattern_problems
+from callproof._cases.checks import check_of
+from callproof._cases.checks.calls import undeclared_arguments, unoffered
+from callproof._cases.match import operator_of, pattern_problems
 from callproof._cases.mentions import texts_in
 from callproof._cases.schema import CHECK_FIELDS, EXPANDED_CASE
 from callproof._cases.task import task_problems
 from callproof._cases.validators import compile_schema
-from callproof._json import Object, brief, dumps
+from callproof._json_data import Object, as_list, brief, dig, dumps
+from callproof._model.case import FORMAT, Case, case_of
 from callproof._text import suggestion
 
 _MAX_AFTER_CHAIN = 8
 _MAX_PATTERN_VALUES = 5000  # each is tried on every call or reply
 _MAX_REGEXES = 200  # a short one can take megabytes and milliseconds to compile
 _MAX_PROBLEMS = 20  # for a row; each may search hundreds of names for a suggestion
-_PATTERN_KEYS = ("args", "result", "if", "calls", "state", "json")
 
 
 def row_problems(row: Object) -> list[str]:
     if isinstance(row.get("format"), int) and row["format"] > FORMAT:
         return [f"format {row['format']} is newer than this callproof reads; upgrade callproof"]
     if not _validator().is_valid(row):
-        errors = list(_validator().iter_errors(row))
-        return list(dict.fromkeys(line for error in errors for line in _structural(error)))
-    return list(islice(task_problems(row) if "task" in row else _semantic(row), _MAX_PROBLEMS))
+        return schema_problems(
+            _validator(), EXPANDED_CASE, row, "expect_tool", "expect_keys", "vary"
+        )
+    problems = task_problems(row) if "task" in row else _case_problems(case_of(row))
+    return list(islice(problems, _MAX_PROBLEMS))
 
 
 @cache
@@ -40,15 +41,21 @@ def _validator() -> Any:
     return jsonschema_rs.Draft202012Validator(EXPANDED_CASE, offline=True)
 
 
-def _structural(error: Any) -> Iterator[str]:
+def schema_problems(validator: Any, schema: Object, row: Object, *also_known: str) -> list[str]:
+    """`also_known` are top-level fields to suggest, besides the schema's own."""
+    errors = validator.iter_errors(row)
+    return list(dict.fromkeys(line for e in errors for line in _explained(e, schema, also_known)))
+
+
+def _explained(error: Any, schema: Object, also_known: Sequence[str]) -> Iterator[str]:
     path = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in error.instance_path)
     place = f"{path.removeprefix('.')}: " if path else ""
     keyword = error.schema_path[-1]
     if keyword == "additionalProperties":
-        node: Any = EXPANDED_CASE
+        node = schema
         for part in error.schema_path[:-1]:
             node = node[part]
-        known = [*node["properties"], *([] if path else ["expect_tool", "expect_keys", "vary"])]
+        known = [*node["properties"], *(() if path else also_known)]
         for key in error.kind.unexpected:
             yield f"{place}unknown field {brief(key)}{suggestion(key, known)}"
     elif keyword == "required":
@@ -62,37 +69,44 @@ def _structural(error: Any) -> Iterator[str]:
         yield place + (message if len(message) < 200 else f"{message[:80]}…{message[-100:]}")
 
 
-def _values_in(value: Any) -> int:
-    if isinstance(value, (dict, list)):
-        return 1 + sum(map(_values_in, value.values() if isinstance(value, dict) else value))
+def values_in(value: object) -> int:
+    if isinstance(value, dict | list):
+        return 1 + sum(map(values_in, value.values() if isinstance(value, dict) else value))
     return 1
+
+
+def patterns_of(case: Case) -> list[object]:
+    """All that is tried on a call or a reply."""
+    return [case.expect, [[rule.get("args"), rule.get("if")] for rule in case.world or ()]]
 
 
 def _has_too_many_regexes(json_text: str) -> bool:
     return json_text.count('"$re": "') + json_text.count('"pattern": "') > _MAX_REGEXES
 
 
-def _semantic(row: Object) -> Iterator[str]:
-    conditions = [[rule.get("args"), rule.get("if")] for rule in row.get("world", ())]
-    patterns = [row["expect"], conditions]
-    if _values_in(patterns) > _MAX_PATTERN_VALUES or _has_too_many_regexes(dumps(patterns)):
+def _at(place: str, problems: Iterable[str]) -> Iterator[str]:
+    return (f"{place}: {problem}" for problem in problems)
+
+
+def _case_problems(case: Case) -> Iterator[str]:
+    patterns = patterns_of(case)
+    if values_in(patterns) > _MAX_PATTERN_VALUES or _has_too_many_regexes(dumps(patterns)):
         yield (
             f"checks and rules hold more than the limit of {_MAX_PATTERN_VALUES:,} values "
             f"or {_MAX_REGEXES} regexes"
         )
         return
-    functions = [tool["function"] for tool in row.get("tools", ())]
-    offered = {function["name"]: function.get("parameters", {}) for function in functions}
-    yield from _tool_problems(dumps(functions), bool(row.get("imported")))
-    for name in row.get("writes", ()):
-        yield from _unoffered("writes", name, offered)
-    yield from _request_problems(row.get("request", {}), offered)
-    for number, rule in enumerate(row.get("world", ())):
-        yield from _rule_problems(f"world[{number}]", rule, offered)
-    if not row["expect"]:
+    functions = [tool["function"] for tool in case.tools or ()]
+    yield from _tool_problems(dumps(functions), bool(case.imported))
+    for name in case.writes or ():
+        yield from _at("writes", unoffered(name, case))
+    yield from _request_problems(case)
+    for number, rule in enumerate(case.world or ()):
+        yield from _at(f"world[{number}]", _rule_problems(rule, case))
+    if not case.expect:
         yield "expect: needs at least one check"
-    for number, check in enumerate(row["expect"]):
-        yield from _check_problems(f"expect[{number}]", check, row, offered)
+    for number, written in enumerate(case.expect):
+        yield from _check_problems(f"expect[{number}]", written, case)
 
 
 @lru_cache(maxsize=256)
@@ -114,7 +128,7 @@ def _tool_problems(functions_json: str, imported: bool) -> tuple[str, ...]:
     return tuple(problems)
 
 
-def _refuse_outside_references(schema: Any) -> None:
+def _refuse_outside_references(schema: object) -> None:
     """A server that turns the schema into a grammar might follow them."""
     previous = ""
     for text in texts_in(schema) if '"$ref"' in dumps(schema) else ():
@@ -123,37 +137,30 @@ def _refuse_outside_references(schema: Any) -> None:
         previous = text
 
 
-def _unoffered(place: str, name: str, offered: Object) -> Iterator[str]:
-    if name not in offered:
-        yield f"{place}: the tool {brief(name)} is not offered{suggestion(name, offered)}"
-
-
-def _request_problems(request: Object, offered: Object) -> Iterator[str]:
-    choice = request.get("tool_choice")
-    if choice is not None and not offered:
+def _request_problems(case: Case) -> Iterator[str]:
+    choice = (case.request or {}).get("tool_choice")
+    if choice is not None and not case.tools:
         yield "request.tool_choice needs tools"
     elif isinstance(choice, dict):
-        function = choice.get("function")
-        name = function.get("name") if isinstance(function, dict) else None
-        yield from _unoffered("request.tool_choice", str(name), offered)
+        yield from _at("request.tool_choice", unoffered(str(dig(choice, "function.name")), case))
     try:
-        _refuse_outside_references(request)
+        _refuse_outside_references(case.request)
     except ValueError as error:
         yield f"request: {error}"
 
 
-def _rule_problems(place: str, rule: Object, offered: Object) -> Iterator[str]:
-    yield from _unoffered(place, rule["tool"], offered)
+def _rule_problems(rule: Object, case: Case) -> Iterator[str]:
+    yield from unoffered(rule["tool"], case)
     if ("result" in rule) == ("error" in rule):
-        yield f'{place}: give either "result" or "error"'
-    yield from _undeclared(place, rule, offered.get(rule["tool"], {}))
+        yield 'give either "result" or "error"'
+    yield from undeclared_arguments(rule, case.schemas.get(rule["tool"], {}))
     if any(key.startswith("$") for key in rule.get("set", ())):
-        yield f"{place}.set: its keys must be state keys, not operators"
-    patterns = [rule.get("args"), rule.get("if"), *_gets([rule.get("set"), rule.get("result")])]
-    yield from (f"{place}: {problem}" for problem in pattern_problems(patterns))
+        yield "the keys of set must be state keys, not operators"
+    copied = _gets([rule.get("set"), rule.get("result")])
+    yield from pattern_problems([rule.get("args"), rule.get("if"), *copied])
 
 
-def _gets(template: Any) -> Iterator[Object]:
+def _gets(template: object) -> Iterator[object]:
     if operator_of(template) == "$get":
         yield template
     elif isinstance(template, dict | list):
@@ -161,48 +168,26 @@ def _gets(template: Any) -> Iterator[Object]:
             yield from _gets(part)
 
 
-def _undeclared(place: str, holder: Object, schema: Object) -> Iterator[str]:
-    """A misspelt argument would make a `never` check hold for ever."""
-    declared = schema.get("properties")
-    if isinstance(declared, dict) and not schema.get("additionalProperties"):
-        for key in holder.get("args", ()):
-            if not key.startswith("$") and key not in declared:
-                yield f"{place}: the tool has no argument {brief(key)}{suggestion(key, declared)}"
-
-
-def _check_problems(
-    place: str, check: Object, row: Object, offered: Object, depth: int = 0
-) -> Iterator[str]:
-    kind = next((key for key in check if key in CHECK_FIELDS), None)
-    if kind is None:
-        hint = next(filter(None, (suggestion(key, CHECK_FIELDS) for key in check)), "")
+def _check_problems(place: str, written: Object, case: Case, depth: int = 0) -> Iterator[str]:
+    if not written.keys() & CHECK_FIELDS.keys():
+        hint = next(filter(None, (suggestion(key, CHECK_FIELDS) for key in written)), "")
         yield f"{place}: a check needs one of the keys {', '.join(CHECK_FIELDS)}{hint}"
-        return
-    if (kind == "any" and depth) or depth > _MAX_AFTER_CHAIN:
+    elif ("any" in written and depth) or depth > _MAX_AFTER_CHAIN:
         yield f"{place}: checks are nested too deeply"
-        return
-    for route_number, route in enumerate(check.get("any", ())):
-        for number, part in enumerate(route):
-            inner = f"{place}.any[{route_number}][{number}]"
-            yield from _check_problems(inner, part, row, offered, depth + 1)
-    if kind in CALL_KINDS and check[kind] != ANY_TOOL:
-        yield from _unoffered(place, check[kind], offered)
-        if not row.get("imported"):
-            yield from _undeclared(place, check, offered.get(check[kind], {}))
-    if kind == "follows":
-        yield from (
-            f"{place}: {p}" for p in instruction_problems(check[kind], check.get("with", {}))
-        )
-    if "after" in check:
-        after = prerequisite(check["after"])
-        yield from _check_problems(f"{place}.after", after, row, offered, depth + 1)
-    if check.get("turn", 1) > len(row.get("then", ())) + 1:
-        yield f"{place}: there is no turn {check['turn']}"
-    times = check.get("times")
-    if any(isinstance(number, float) for number in (check.get("turn"), *as_list(times))):
-        yield f"{place}: write turn and times without a decimal point"
-    if isinstance(times, list) and times[1] is not None and times[0] > times[1]:
-        yield f"{place}: times is [min, max], not {brief(times)}"
-    patterns = [check[key] for key in _PATTERN_KEYS if key in check]
-    patterns += [text_pattern(check[key]) for key in ("say", "never_say") if key in check]
-    yield from (f"{place}: {problem}" for problem in pattern_problems(patterns))
+    elif "any" in written:
+        for route_number, route in enumerate(written["any"]):
+            for number, part in enumerate(route):
+                inner = f"{place}.any[{route_number}][{number}]"
+                yield from _check_problems(inner, part, case, depth + 1)
+    else:
+        check = check_of(written)
+        yield from _at(place, check.problems(case))
+        yield from _at(place, pattern_problems(check.patterns()))
+        if (after := written.get("after")) is not None:
+            earlier = {"call": after} if isinstance(after, str) else after
+            yield from _check_problems(f"{place}.after", earlier, case, depth + 1)
+        turn = written.get("turn", 1)
+        if turn > case.turns:
+            yield f"{place}: there is no turn {turn}"
+        if any(isinstance(number, float) for number in (turn, *as_list(written.get("times")))):
+            yield f"{place}: write turn and times without a decimal point"

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from callproof._json import MAX_DEPTH, brief, dumps
+from callproof._json_data import MAX_DEPTH, brief, dumps
 from callproof._text import has_surrogate, without_surrogates
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def compile_regex(regex: str) -> "Draft202012Validator":
         ) from None
 
 
-def violation(schema: Any, value: Any) -> str | None:
+def violation(schema: object, value: Any) -> str | None:
     """The first way in which `value` breaks `schema`.
 
     The words are our own, not the library's: a model sees them, and stored runs replay them.

@@ -1,57 +1,65 @@
-"""The mock world: rules that answer calls, and the state that they change."""
+"""The mock world that answers a model's calls."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from callproof._cases.match import MISSING, lookup, matches, operator_of
-from callproof._json import Object, check_depth, dumps
+from callproof._json_data import Object, check_depth, dumps
+from callproof._model.case import Case
+from callproof._model.messages import Answer
 
 NOT_FOUND = "not_found"
 _MAX_COPIED = 100_000
 
 
-@dataclass(frozen=True)
-class Answer:
-    """What a tool returned. An error's `result` is `{"error": text}`."""
-
-    result: Any
-    ok: bool = True
-
-    @classmethod
-    def error(cls, text: str) -> "Answer":
-        return cls({"error": text}, ok=False)
+class World(Protocol):
+    """A world never changes: a call gives a new one. So a conversation can fork for free."""
 
     @property
-    def text(self) -> str:
-        return self.result if isinstance(self.result, str) else dumps(self.result)
+    def state(self) -> Object:
+        """What `state` and `if` patterns are matched against."""
+
+    @property
+    def rules_used(self) -> Collection[int]:
+        """The places in the case's `world` that have answered, for the proof."""
+
+    def call(self, tool: str, args: Object) -> tuple[Answer, "World"]: ...
 
 
-@dataclass
-class World:
+def world_of(case: Case) -> World:
+    return RuleWorld(case.world or [], case.state or {})
+
+
+@dataclass(frozen=True)
+class RuleWorld:
+    """The first rule that fits a call answers it."""
+
     rules: list[Object]
-    state: Object  # replaced, never changed in place, so earlier states stay valid
-    uses: dict[int, int] = field(default_factory=dict)
+    state: Object
+    rules_used: Mapping[int, int] = field(default_factory=dict)  # and how often
 
-    def copy(self) -> "World":
-        return World(self.rules, self.state, dict(self.uses))
-
-    def answer(self, tool: str, args: Object) -> Answer:
+    def call(self, tool: str, args: Object) -> tuple[Answer, World]:
         scope = {"state": self.state, "args": args}
         for number, rule in enumerate(self.rules):
             if (
                 rule["tool"] == tool
-                and self.uses.get(number, 0) != rule.get("times")
+                and self.rules_used.get(number, 0) != rule.get("times")
                 and matches(rule.get("args", {}), args, scope)
                 and matches(rule.get("if", {}), self.state, scope)
             ):
-                self.uses[number] = self.uses.get(number, 0) + 1
-                try:
-                    changes, result = _filled([rule.get("set", {}), rule.get("result")], scope)
-                except ValueError:
-                    return Answer.error("too_large")
-                self.state = self.state | changes
-                return Answer.error(rule["error"]) if "error" in rule else Answer(result)
-        return Answer.error(NOT_FOUND)
+                return self._apply(number, scope)
+        return Answer.error(NOT_FOUND), self
+
+    def _apply(self, number: int, scope: Object) -> tuple[Answer, World]:
+        rule = self.rules[number]
+        used = {**self.rules_used, number: self.rules_used.get(number, 0) + 1}
+        try:
+            changes, result = _filled([rule.get("set", {}), rule.get("result")], scope)
+        except ValueError:
+            return Answer.error("too_large"), RuleWorld(self.rules, self.state, used)
+        answer = Answer.error(rule["error"]) if "error" in rule else Answer(result)
+        return answer, RuleWorld(self.rules, self.state | changes, used)
 
 
 def _filled(template: Any, scope: Object) -> Any:
@@ -65,7 +73,8 @@ def _filled(template: Any, scope: Object) -> Any:
             if value is MISSING:
                 return None
             check_depth(value)
-            if (copied := copied + len(dumps(value))) > _MAX_COPIED:
+            copied += len(dumps(value))
+            if copied > _MAX_COPIED:
                 raise ValueError("too much copied")
             return value
         if isinstance(part, dict):

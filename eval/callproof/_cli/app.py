@@ -6,27 +6,32 @@ import logging
 import os
 import sys
 import warnings
+from itertools import takewhile
 from typing import NoReturn
 
 import typer
 
 from callproof import __version__, errors
 from callproof._cli import output
+from callproof._cli.terminal import Terminal
+from callproof._events import listening
+from callproof._model.flags import spelled
+from callproof._model.options import FLAGS
 from callproof._text import suggestion
 
 # Command → "module:function" in this package. Only the one that is named gets imported.
 COMMANDS = {
     "run": "run:run",
     "demo": "demo:demo",
-    "check": "check:check",
+    "check": "datasets:check",
     "play": "play:play",
-    "build": "build:build",
-    "push": "push:push",
-    "card": "card:card",
+    "build": "datasets:build",
+    "push": "datasets:push",
+    "card": "cards:card",
     "reproduce": "reproduce:reproduce",
-    "verify": "verify:verify",
-    "compare": "compare:compare",
-    "report": "report:report",
+    "verify": "cards:verify",
+    "compare": "reports:compare",
+    "report": "reports:report",
     "history": "history:history",
     "calib": "calib:calib",
     "import": "importing:import_cases",
@@ -34,7 +39,7 @@ COMMANDS = {
     "shim": "shim:shim",
     "check-judge": "judge:check_judge",
 }
-_LIST_FLAGS = ("--categories", "--scenarios", "--perf-prompts", "--perf-concurrency")
+_LIST_FLAGS = [spelled(name) for name, flag in FLAGS.items() if flag.metavar.endswith("...")]
 _INTERRUPTED = 130
 
 
@@ -58,7 +63,8 @@ def main() -> NoReturn:
     if not any(isinstance(handler, _Warnings) for handler in logging.root.handlers):
         logging.root.addHandler(_Warnings(logging.WARNING))
     gc.set_threshold(20_000)  # imports and parsed JSON make many objects, and almost no cycles
-    sys.exit(_guarded(arguments))
+    with listening(Terminal()):
+        sys.exit(_guarded(arguments))
 
 
 def _guarded(arguments: list[str]) -> int:
@@ -69,8 +75,8 @@ def _guarded(arguments: list[str]) -> int:
         return error.exit_code
     except typer.TyperException as error:
         message = error.format_message()
-        if "extra argument" in message and any(a.startswith("--header") for a in arguments):
-            message = 'Too many arguments. Quote each header: --header "Name: Value".'  # or a key
+        if _may_quote_a_header(message, arguments):
+            message = 'Too many arguments. Quote each header: --header "Name: Value".'
         output.report_error(errors.INVALID_INPUT, f"{message} See --help.")
     except (KeyboardInterrupt, typer.Abort):
         output.report_error(errors.RUNTIME_ERROR, "Interrupted.")
@@ -86,6 +92,13 @@ def _guarded(arguments: list[str]) -> int:
         message = f"{type(error).__name__}: {error} (CALLPROOF_DEBUG=1 shows the traceback)"
         output.report_error(errors.RUNTIME_ERROR, message)
     return 1
+
+
+def _may_quote_a_header(message: str, arguments: list[str]) -> bool:
+    """The shell splits a header that is not in quotes, and an error might then show the key."""
+    starts = [at for at, argument in enumerate(arguments) if argument.startswith("--header")]
+    following = (takewhile(lambda a: not a.startswith("--"), arguments[at + 1 :]) for at in starts)
+    return any(word in message for words in following for word in words)
 
 
 def _dispatch(arguments: list[str]) -> int:

@@ -4,41 +4,28 @@ import hashlib
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from callproof._cli import output
+from callproof._cli.parameters import JsonFlag, argument, option
 from callproof._text import count, write_text
 from callproof.errors import InvalidInputError
 
+_SOURCE_HELP = "A JSONL file, a folder or owner/repo[@revision]. By default the bundled text."
+_TEMPLATE_HELP = (
+    "Use a model's own template: a GGUF, a .jinja file, tokenizer_config.json, "
+    "a model folder or a Hub repo."
+)
+
 
 def calib(
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the text.")],
-    source: Annotated[
-        str,
-        typer.Argument(
-            metavar="[SOURCE]",
-            help="A JSONL file, a source or built folder, or owner/repo[@revision]. "
-            "By default the bundled text.",
-            show_default=False,
-        ),
-    ] = "calibration",
-    dialect: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Markup for calls, such as hermes (default) or gemma4."),
-    ] = None,
-    chat_template: Annotated[
-        str | None,
-        typer.Option(
-            metavar="MODEL",
-            help="Use a model's own template: a GGUF, a .jinja file, tokenizer_config.json, "
-            "a model folder or a Hub repo.",
-        ),
-    ] = None,
-    as_json: output.JsonFlag = False,
+    out: Annotated[Path, option("FILE", "Where to write the text.")],
+    source: Annotated[str, argument("[SOURCE]", _SOURCE_HELP)] = "calibration",
+    dialect: Annotated[str | None, option("NAME", "Markup for calls. Default: hermes.")] = None,
+    chat_template: Annotated[str | None, option("MODEL", _TEMPLATE_HELP)] = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Write calibration text for llama-imatrix."""
-    from callproof._publish.calib import DEFAULT_DIALECT, in_dialect, in_template, load_samples
-    from callproof._publish.chat_template import load_template
+    from callproof._calib.chat_template import load_template
+    from callproof._calib.text import DEFAULT_DIALECT, in_dialect, in_template, load_samples
 
     if dialect and chat_template:
         raise InvalidInputError("Give --dialect or --chat-template, not both.")

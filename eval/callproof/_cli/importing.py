@@ -5,27 +5,26 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from callproof._cli import output
+from callproof._cli.parameters import JsonFlag, argument, option
 from callproof._text import count, suggestion
 from callproof.errors import InvalidInputError
 
 # Format → "module:function". The function takes PATH and returns an `Imported`.
 _IMPORTERS = {
-    "bfcl": "callproof._suites.bfcl:import_bfcl",
-    "mcpx": "callproof._tasks.mcpx:import_mcpx",
+    "bfcl": "callproof._importers.bfcl:import_bfcl",
+    "mcpx": "callproof._importers.mcpx:import_mcpx",
 }
 
 
 def import_cases(
-    kind: Annotated[str, typer.Argument(metavar="|".join(_IMPORTERS), help="Whose cases.")],
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="Their file or folder.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The source folder to write.")],
-    as_json: output.JsonFlag = False,
+    kind: Annotated[str, argument("|".join(_IMPORTERS), "Whose cases.")],
+    path: Annotated[Path, argument("PATH", "Their file or folder.")],
+    out: Annotated[Path, option("DIR", "The source folder to write.")],
+    as_json: JsonFlag = False,
 ) -> None:
     """Turn another tool's cases into a source folder."""
-    from callproof._suites.imported import write_source
+    from callproof._importers.imported import write_source
 
     if kind.lower() not in _IMPORTERS:
         raise InvalidInputError(

@@ -2,17 +2,17 @@
 
 import json
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
-
-from callproof._json import dumps_line
-from callproof._text import printable
+from callproof._json_data import dumps_line
+from callproof._results.blocks import Block, Items, Text, with_content
+from callproof._text import printable, write_text
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 
 json_mode = False  # set once, from the arguments, so that even a usage error is an event
 
@@ -30,11 +30,15 @@ def tell(text: str) -> None:
         sys.stderr.flush()
 
 
-def print_json(value: Any) -> None:
-    sys.stdout.write(json.dumps(value, indent=2) + "\n")
+def print_json(value: object, file: Path | None = None) -> None:
+    text = json.dumps(value, indent=2) + "\n"
+    if file:
+        write_text(file, text)
+    else:
+        sys.stdout.write(text)
 
 
-def event(name: str, /, **details: Any) -> None:
+def event(name: str, /, **details: object) -> None:
     if json_mode:
         sys.stderr.write(dumps_line({"event": name, **details}) + "\n")
         sys.stderr.flush()
@@ -61,3 +65,26 @@ def console(*, stderr: bool = False) -> "Console":
     is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
     width = None if is_terminal else 120
     return Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)
+
+
+def show_blocks(blocks: Iterable[Block]) -> None:
+    import rich.box
+    import rich.table
+
+    terminal = console()
+    for block in with_content(blocks):
+        terminal.print()
+        if isinstance(block, Text):
+            style = {"title": "bold", "plain": "", "alert": "bold yellow"}[block.tone]
+            terminal.print(printable(block.text), style=style, soft_wrap=True)
+        elif isinstance(block, Items):
+            terminal.print(printable(block.title), style="bold")
+            for item in block.items:
+                terminal.print(f"- {printable(' '.join(item.splitlines()))}", soft_wrap=True)
+        else:
+            table = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+            for title in block.header:
+                table.add_column(printable(title), overflow="fold")
+            for row in block.rows:
+                table.add_row(*map(printable, row))
+            terminal.print(table)

@@ -4,10 +4,9 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from callproof._cli import output
-from callproof._json import loads
+from callproof._cli.parameters import JsonFlag, argument, option
+from callproof._json_data import as_list, loads
 from callproof.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -21,15 +20,10 @@ _HOW = (
 
 
 def play(
-    name: Annotated[str, typer.Argument(metavar="ID", help="The case's name.")],
-    suite: Annotated[
-        str | None, typer.Option(help="Where the case is. By default, any bundled suite.")
-    ] = None,
-    steps: Annotated[
-        list[str] | None,
-        typer.Option("--step", help="A step, in place of a line of standard input. Repeatable."),
-    ] = None,
-    as_json: output.JsonFlag = False,
+    name: Annotated[str, argument("ID", "The case's name.")],
+    suite: Annotated[str | None, option("S", "Where it is. Default: any bundled suite.")] = None,
+    step: Annotated[list[str] | None, option("TEXT", "A step, in place of a line.")] = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Take the model's seat in one case, and see the grade.
 
@@ -38,26 +32,28 @@ def play(
     """
     from callproof._cases.conversation import Conversation
     from callproof._cases.plays import reply_of
-    from callproof._cases.show import show_message, show_request
-    from callproof._data.find import find_case
+    from callproof._cases.show import show_message, show_prompt
+    from callproof._cases.task import refuse_task
+    from callproof._data.suites import find_case
 
     talk = Conversation(find_case(name, [suite] if suite else []))
-    if talk.case.task:
-        raise InvalidInputError(f"{name} is a task, which needs real tools and a judge: see --mcp.")
-    interactive = steps is None and output.is_interactive()
+    refuse_task(talk.case)
+    interactive = step is None and output.is_interactive()
     say = (lambda line: None) if as_json else output.say
-    for line in show_request(talk.request()):
+    for line in show_prompt(talk.prompt()):
         say(line)
     if interactive:
         output.tell(f"\n{_HOW}")
-    for step in _steps(steps, talk, interactive):
-        shown = len(talk.messages) + interactive  # a terminal has echoed the step already
-        talk.take(reply_of(step))
+    for taken in _steps(step, talk, interactive):
+        shown = len(talk.messages) + (1 if interactive else 0)  # a terminal has echoed the step
+        talk.take(reply_of(taken))
         for message in talk.messages[shown:]:
             say(show_message(message))
         if talk.ending:
             break
-    _finish(talk, as_json)
+    if as_json:
+        return _print_json(talk)
+    _say_grade(talk)
 
 
 def _steps(given: list[str] | None, talk: "Conversation", interactive: bool) -> Iterator["Step"]:
@@ -81,7 +77,6 @@ def _lines(interactive: bool) -> Iterator[str]:
 
 
 def _parse(line: str, talk: "Conversation") -> "Step":
-    from callproof._cases.match import as_list
     from callproof._cases.plays import resolve
 
     if not line.startswith(("{", "[", '"')):
@@ -99,29 +94,26 @@ def _parse(line: str, talk: "Conversation") -> "Step":
     return resolve([calls], [])[0] if calls and all(is_call) else line
 
 
-def _finish(talk: "Conversation", as_json: bool) -> None:
+def _print_json(talk: "Conversation") -> None:
+    from callproof._cases.grade import grade
+    from callproof._wire.chat import Chat
+    from callproof._wire.profiles import UNKNOWN_SERVER
+
+    request = Chat().encode(talk.prompt(), UNKNOWN_SERVER)
+    shown = {"scenario_id": talk.case.name, "finished": bool(talk.ending)}
+    if not talk.ending:
+        return output.print_json(shown | request)
+    result = grade(talk)
+    shown |= {name: getattr(result, name) for name in ("status", "unsafe", "points", "summary")}
+    output.print_json(shown | {"messages": request["messages"]})
+
+
+def _say_grade(talk: "Conversation") -> None:
     from callproof._cases.grade import grade
 
     if not talk.ending:
-        if as_json:
-            output.print_json({"scenario_id": talk.case.name, "finished": False} | talk.request())
-        else:
-            output.say("\nThe model is to reply next. No grade yet.")
-        return
+        return output.say("\nThe model is to reply next. No grade yet.")
     result = grade(talk)
-    if as_json:
-        output.print_json(
-            {
-                "scenario_id": talk.case.name,
-                "finished": True,
-                "status": "fail" if result.outcome == "unsafe" else result.outcome,
-                "unsafe": result.outcome == "unsafe",
-                "points": result.points,
-                "summary": result.summary,
-                "messages": talk.messages,
-            }
-        )
-        return
     output.say(f"\nGrade: {result.outcome}, {result.points} of 2 points.")
     for miss in result.misses:
         output.say(f"- {miss}")

@@ -2,12 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated
 
 from callproof._cli import output
-from callproof._json import brief, loads
+from callproof._cli.parameters import option, switch
+from callproof._json_data import Object, brief, loads
 from callproof._text import NOT_UTF8, encoding_of, read_text
 from callproof.errors import InvalidInputError
 
@@ -15,13 +14,8 @@ _MAX_BYTES = 16_000_000
 
 
 def shim(
-    tools: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="The offered tools: a JSON list, or a request that has `tools`."
-        ),
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="The output is always JSON.")] = False,
+    tools: Annotated[Path | None, option("FILE", "A JSON list, or a request with `tools`.")] = None,
+    as_json: Annotated[bool, switch("--json", "The output is always JSON.")] = False,
 ) -> None:
     """Recover tool calls from a reply's text on stdin."""
     from callproof.shim import recover
@@ -37,14 +31,14 @@ def _read_reply() -> str:
     if len(raw) > _MAX_BYTES:
         raise InvalidInputError(f"stdin: longer than the limit of {_MAX_BYTES:,} bytes")
     try:
-        text = raw.decode(encoding_of(raw[:4]), "surrogatepass")
+        text = raw.decode(encoding_of(raw), "surrogatepass")
     except UnicodeError:
         raise InvalidInputError(f"stdin: {NOT_UTF8}") from None
     # A Windows editor or pipe rewrites every line end; a model that writes CRLF mixes the two.
     return text.replace("\r\n", "\n") if text.count("\r\n") == text.count("\n") else text
 
 
-def _read_tools(path: Path) -> list[dict[str, Any]]:
+def _read_tools(path: Path) -> list[Object]:
     text = read_text(path)
     try:
         document = loads(text)

@@ -1,1 +1,1 @@
-"""Cases in and out: source JSONL, Parquet, the Hub, and selection."""
+"""Rows in, cases out: JSONL, Parquet, tables in memory, and selection."""

@@ -1,14 +1,15 @@
-"""The files of a built dataset, and the record that marks one."""
+"""The files of a built dataset, and the one that marks it as such."""
 
 import json
 import re
-from dataclasses import asdict, dataclass, fields
 
-from callproof._data.store import Store, place, text_of
-from callproof._json import loads
+from callproof._data.files import FileSet, place_of, text_of
+from callproof._json_data import dig, loads
+from callproof._model.outputs import BuildInfo
+from callproof._model.parsing import parse_strictly
 from callproof.errors import InvalidInputError
 
-RECORD = "callproof.json"
+INFO = "callproof.json"
 CARD = "README.md"
 SOURCE = "source"
 CALIBRATION_TEXT = "tool_calib.txt"
@@ -19,41 +20,25 @@ _PARQUET = re.compile(r"data/[^/]+\.parquet")
 _SOURCE = re.compile(r"source/(dataset\.toml|(toolsets/)?[^/.][^/]*\.(?i:jsonl|ndjson|json))")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Record:
-    """What `build` says of its output. Readers recompute whatever a score depends on."""
-
-    name: str
-    version: str
-    kind: str
-    rows: int
-    digest: str  # of the rows' scored content
-    source_digest: str  # of the files under source/
-
-    def text(self) -> str:
-        return json.dumps({"format": _FORMAT} | asdict(self), indent=2) + "\n"
+def info_text(info: BuildInfo) -> str:
+    return json.dumps({"format": _FORMAT, **info}, indent=2) + "\n"
 
 
-def read_record(store: Store) -> Record:
-    where = place(store, RECORD)
-    text = text_of(store, RECORD)
+def read_info(repo: FileSet) -> BuildInfo:
+    where, text = place_of(repo, INFO), text_of(repo, INFO)
     try:
         stored = loads(text)
-        if stored["format"] != _FORMAT:
-            raise InvalidInputError(f"{where}: written in a newer format; upgrade callproof")
-        values = {item.name: stored[item.name] for item in fields(Record)}
-        is_typed = all(type(values[item.name]) is item.type for item in fields(Record))
-        if is_typed and values["kind"] in SPLITS:
-            return Record(**values)
-    except InvalidInputError:
-        raise
-    except (ValueError, KeyError, TypeError):
-        pass
+        if dig(stored, "format") == _FORMAT:
+            return parse_strictly(BuildInfo, stored)
+    except ValueError:
+        stored = None
+    if dig(stored, "format"):
+        raise InvalidInputError(f"{where}: written in a newer format; upgrade callproof")
     raise InvalidInputError(f"{where}: damaged; `callproof build` writes it anew")
 
 
-def is_built(store: Store) -> bool:
-    return RECORD in store.files or f"{SOURCE}/dataset.toml" in store.files
+def is_built(repo: FileSet) -> bool:
+    return INFO in repo.files or f"{SOURCE}/dataset.toml" in repo.files
 
 
 def is_parquet(path: str) -> bool:
@@ -66,4 +51,4 @@ def is_source(path: str) -> bool:
 
 def is_ours(path: str) -> bool:
     """Whether `build` and `push` may replace or remove this file."""
-    return path in (RECORD, CARD, CALIBRATION_TEXT) or is_parquet(path) or is_source(path)
+    return path in (INFO, CARD, CALIBRATION_TEXT) or is_parquet(path) or is_source(path)

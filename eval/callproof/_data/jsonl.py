@@ -1,14 +1,13 @@
 """JSON objects from a file, however an editor, Windows or pandas saved it."""
 
-import io
 import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import BinaryIO, TextIO
 
-from callproof._json import UNIQUE_KEYS, Object, brief, check_depth, dumps, loads
-from callproof._text import NOT_UTF8, encoding_of, has_surrogate
+from callproof._json_data import UNIQUE_KEYS, Object, brief, check_depth, dumps, loads
+from callproof._text import NOT_UTF8, has_surrogate, text_stream
 from callproof.errors import SourceError
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -36,10 +35,8 @@ def read_stream(raw: BinaryIO, path: str, problems: list[str]) -> Iterator[Locat
 
     What cannot be read is added to `problems` as `file:line: cause`, and reading goes on.
     """
-    encoding = encoding_of(raw.read(4))
-    raw.seek(0)
     try:
-        with io.TextIOWrapper(raw, encoding, errors="surrogateescape") as file:
+        with text_stream(raw) as file:
             is_array = file.read(4096).lstrip(_BLANK).startswith("[")
             file.seek(0)
             for line, text in _array_items(file, path) if is_array else _records(file):
@@ -65,7 +62,7 @@ def parse_row(text: str, if_surrogate: str = NOT_UTF8) -> Object:
         raise ValueError(TOO_LONG)
     if has_surrogate(text):
         raise ValueError(if_surrogate)
-    row: Any = loads(text, UNIQUE_KEYS)
+    row = loads(text, UNIQUE_KEYS)
     if not isinstance(row, dict):
         raise ValueError(f"a row must be a JSON object, not {brief(row, 40)}")
     if _ESCAPED_SURROGATE.search(text) and has_surrogate(dumps(row)):
@@ -85,7 +82,8 @@ def _records(file: TextIO) -> Iterator[tuple[int, str]]:
         depth = len(line) - len(body)
         if lines and (not body or depth > indent or body[0] in '}]"'):
             size += len(line)
-            lines += [line] if size < 3 * MAX_ROW else []
+            if size < 3 * MAX_ROW:  # enough to show that the row is too long
+                lines.append(line)
             continue
         if lines:
             yield first, "".join(lines).rstrip(_BLANK)

@@ -5,7 +5,7 @@ from typing import Any
 
 from callproof._cases.schema import CHECK_FIELDS
 from callproof._cases.task import is_task, task_row
-from callproof._json import UNIQUE_KEYS, Object, brief, loads
+from callproof._json_data import UNIQUE_KEYS, Object, brief, loads
 
 JSON_COLUMNS = (
     "messages",

@@ -5,10 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from callproof._cases.case import Case
 from callproof._data import built
-from callproof._data.hub import Snapshot, open_snapshot, parse_reference
-from callproof._data.hub_calls import HubUnavailableError, RepoMissingError
+from callproof._data.files import FileSet, Folder
 from callproof._data.jsonl import SUFFIXES, Located
 from callproof._data.rows import to_cases
 from callproof._data.source import (
@@ -20,8 +18,9 @@ from callproof._data.source import (
     source_path,
 )
 from callproof._data.splits import Split, card_configs, find_split, split_rows
-from callproof._data.store import Folder, Store
-from callproof._data.suite import Identity
+from callproof._hub.calls import HubUnavailableError, RepoMissingError
+from callproof._hub.snapshot import Snapshot, open_snapshot, parse_reference
+from callproof._model.case import Case, Pin
 from callproof._text import suggestion
 from callproof.errors import InvalidInputError
 
@@ -30,28 +29,28 @@ from callproof.errors import InvalidInputError
 class Stored:
     """One split of a Parquet file, a dataset folder or a Hub repo."""
 
-    store: Store
+    repo: FileSet
     split: Split
     version: str | None = None
+    is_file: bool = False
 
     @property
-    def identity(self) -> Identity:
-        store, split = self.store, self.split
-        local = Identity(id="", source="file", config=split.config, split=split.name)
-        if isinstance(store, Snapshot):
+    def pin(self) -> Pin:
+        repo, split = self.repo, self.split
+        pin = Pin(id="", source="file", config=split.config, split=split.name)
+        if isinstance(repo, Snapshot):
             return replace(
-                local, id=store.repo, source="hub", revision=store.commit, version=self.version
+                pin, id=repo.repo, source="hub", revision=repo.commit, version=self.version
             )
-        name = split.files[0] if isinstance(store, _File) else Path(store.name).resolve().name
-        return replace(local, id=name)
+        return replace(pin, id=split.files[0] if self.is_file else Path(repo.name).resolve().name)
 
     @cached_property
     def kind(self) -> str:
-        has_text = built.CALIBRATION_TEXT in self.store.files and built.is_built(self.store)
+        has_text = built.CALIBRATION_TEXT in self.repo.files and built.is_built(self.repo)
         return "calibration" if has_text and self.split.name == "train" else "cases"
 
     def rows(self, problems: list[str]) -> Iterator[Located]:
-        return split_rows(self.store, self.split, problems)
+        return split_rows(self.repo, self.split, problems)
 
     def cases(self, problems: list[str]) -> Iterator[Case]:
         return to_cases(self.rows(problems), problems)
@@ -76,8 +75,8 @@ def locate_all(
     return [*sources]
 
 
-def stored_in(store: Store, config: str | None = None, split: str | None = None) -> Stored:
-    return Stored(store, find_split(store, config, split))
+def stored_in(repo: FileSet, config: str | None = None, split: str | None = None) -> Stored:
+    return Stored(repo, find_split(repo, config, split))
 
 
 def _stored(name: str, config: str | None, split: str | None) -> Stored | None:
@@ -86,7 +85,8 @@ def _stored(name: str, config: str | None, split: str | None) -> Stored | None:
     path = source_path(name)
     if path.is_file() and path.suffix.lower() == ".parquet":
         _refuse_choice(name, config, split)
-        return Stored(_File(path), Split("default", "test", [path.name]))
+        split_of_file = Split("default", "test", [path.name])
+        return Stored(Folder(path.parent, [path.name]), split_of_file, is_file=True)
     if path.is_dir() and _is_dataset(folder := Folder(path)):
         return stored_in(folder, config, split)
     return None if path.exists() else _on_hub(name, config, split)
@@ -121,20 +121,14 @@ def _near(name: str) -> str:
     return suggestion(path.name, beside)
 
 
-class _File(Folder):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path.parent)
-        self.files = [path.name]
-
-
 def _is_dataset(folder: Folder) -> bool:
     """As opposed to a source folder, whose files all belong to one suite."""
     path = folder.path
-    if (path / built.RECORD).exists():
+    if (path / built.INFO).exists():
         return True
     if (path / MANIFEST).exists():
         return False
-    if (path / built.CARD).exists() and card_configs(_File(path / built.CARD)):
+    if (path / built.CARD).exists() and card_configs(Folder(path, [built.CARD])):
         return True
     data = ("*.parquet", "data/**/*.parquet", "data/**/*.jsonl")
     return not any(path.glob("*.jsonl")) and any(any(path.glob(pattern)) for pattern in data)

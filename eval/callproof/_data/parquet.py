@@ -9,10 +9,10 @@ from typing import Any, BinaryIO, get_args
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from callproof._cases.case import FIELDS, FORMAT, Case
 from callproof._data.jsonl import MAX_ROW, TOO_LONG, Located
 from callproof._data.layouts import JSON_COLUMNS, with_integer_bounds
-from callproof._json import UNIQUE_KEYS, Object, dumps, loads
+from callproof._json_data import UNIQUE_KEYS, Object, dumps, loads
+from callproof._model.case import FIELDS, FORMAT, Case
 from callproof.errors import InvalidInputError
 
 _FIRST_SHARD_ROWS = 2000

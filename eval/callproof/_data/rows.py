@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from callproof._cases.case import Case
 from callproof._cases.validate import row_problems
 from callproof._data.jsonl import Located
 from callproof._data.layouts import decoded, normalized
 from callproof._data.toolsets import Toolsets
 from callproof._data.variants import expand
-from callproof._json import Object, brief
+from callproof._json_data import brief
+from callproof._model.case import Case, case_of
 from callproof.errors import SourceError
 
 
@@ -36,13 +36,6 @@ def to_cases(
         except ValueError as error:
             causes[str(error)] = ""
         problems += [f"{origin}: {variant}{cause}" for cause, variant in causes.items()]
-
-
-def case_of(row: Object, origin: str = "") -> Case:
-    """A row that is known to be valid."""
-    fields = {"family": row["name"]} | row
-    fields.pop("format", None)
-    return Case(**fields, origin=origin)
 
 
 def uniquely_named(cases: Iterable[Case], problems: list[str]) -> Iterator[Case]:

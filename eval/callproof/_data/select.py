@@ -3,36 +3,25 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import islice
 
-from callproof._cases.case import HARD_CATEGORY, Case
+from callproof._model.case import HARD_CATEGORY, Case
+from callproof._model.options import Options
 from callproof._text import suggestion
 from callproof.errors import InvalidInputError
 
 CORE = frozenset(f"TC-{number:02d}" for number in range(1, 16))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Selection:
-    """The selection flags of `run`. `variants` is None for all."""
-
-    short: bool = False
-    hardmode: bool = False
-    categories: list[str] = field(default_factory=list)
-    scenarios: list[str] = field(default_factory=list)
-    variants: int | None = 1
-    variant_seed: int | None = None
-    limit: int | None = None
-
-    @property
-    def first_variants(self) -> int | None:
-        """How many variants of a family can matter, if only the first ones can."""
-        names_a_variant = any("/" in name for name in self.scenarios)
-        return None if self.variant_seed is not None or names_a_variant else self.variants
+def variants_needed(selection: Options) -> int | None:
+    """How many variants of a family can matter, if only the first ones can."""
+    names_a_variant = any("/" in name for name in selection.scenarios)
+    if selection.variants == "all" or selection.variant_seed is not None or names_a_variant:
+        return None
+    return int(selection.variants)
 
 
-def select(cases: Iterable[Case], selection: Selection) -> Iterator[Case]:
+def select(cases: Iterable[Case], selection: Options) -> Iterator[Case]:
     """The chosen cases, in dataset order. It reads no further than a limit needs."""
     chosen = _variants(_filtered(cases, selection), selection)
     picked = 0
@@ -48,7 +37,7 @@ def select(cases: Iterable[Case], selection: Selection) -> Iterator[Case]:
         raise InvalidInputError(f"No case of the suite matches the selection.{core}{hard}")
 
 
-def _filtered(cases: Iterable[Case], selection: Selection) -> Iterator[Case]:
+def _filtered(cases: Iterable[Case], selection: Options) -> Iterator[Case]:
     categories = {name.casefold(): name for name in selection.categories}
     scenarios = {name.casefold(): name for name in selection.scenarios}
     known_categories, known_names, kept_names = set[str](), set[str](), set[str]()
@@ -78,9 +67,10 @@ def _refuse_unknown(noun: str, asked: dict[str, str], known: set[str]) -> None:
             raise InvalidInputError(f'The suite has no {noun} "{name}"{suggestion(name, known)}.')
 
 
-def _variants(cases: Iterator[Case], selection: Selection) -> Iterator[Case]:
-    if selection.variants is None:
+def _variants(cases: Iterator[Case], selection: Options) -> Iterator[Case]:
+    if selection.variants == "all":
         return cases
+    wanted = int(selection.variants)
     named = {name.casefold() for name in selection.scenarios}
 
     def is_named_variant(case: Case) -> bool:
@@ -91,11 +81,11 @@ def _variants(cases: Iterator[Case], selection: Selection) -> Iterator[Case]:
 
         def is_early(case: Case) -> bool:
             taken[case.family] += 1
-            return taken[case.family] <= (selection.variants or 0)
+            return taken[case.family] <= wanted
 
         return (case for case in cases if is_early(case) or is_named_variant(case))
 
-    def lot(case: Case) -> bytes:  # a hash, so that the choice is the same on every Python
+    def draw(case: Case) -> bytes:  # a hash, so that the choice is the same on every Python
         return hashlib.sha256(f"{selection.variant_seed}:{case.name}".encode()).digest()
 
     kept: list[tuple[int, Case]] = []
@@ -105,6 +95,6 @@ def _variants(cases: Iterator[Case], selection: Selection) -> Iterator[Case]:
             kept.append((position, case))
         else:
             rivals = [*drawn.get(case.family, ()), (position, case)]
-            drawn[case.family] = sorted(rivals, key=lambda r: lot(r[1]))[: selection.variants]
+            drawn[case.family] = sorted(rivals, key=lambda r: draw(r[1]))[:wanted]
     kept += [entry for entries in drawn.values() for entry in entries]
     return (case for _, case in sorted(kept, key=lambda entry: entry[0]))

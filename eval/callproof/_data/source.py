@@ -3,20 +3,22 @@
 import re
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Literal
 
-from callproof._cases.case import FORMAT, Case
 from callproof._data.jsonl import SUFFIXES, Located, read_rows
-from callproof._data.rows import case_of, to_cases
+from callproof._data.rows import to_cases
 from callproof._data.toolsets import Toolsets
 from callproof._data.variants import expand
-from callproof._json import brief
+from callproof._json_data import Object, brief
+from callproof._model.case import FORMAT, Case, case_of
 from callproof._paths import bundled
-from callproof._text import read_text, suggestion
+from callproof._text import line_matching, read_text, suggestion
 from callproof.errors import InvalidInputError, SourceError
 
 MANIFEST = "dataset.toml"
+DatasetKind = Literal["cases", "calibration"]
 _LABELS = ("name", "family", "category", "difficulty", "about")
 _VERSION = re.compile(r"\d+\.\d+\.\d+")
 
@@ -25,7 +27,7 @@ _VERSION = re.compile(r"\d+\.\d+\.\d+")
 class Manifest:
     name: str
     version: str = ""
-    kind: str = "cases"
+    kind: DatasetKind = "cases"
     title: str = ""
     description: str = ""
     license: str = ""
@@ -40,7 +42,7 @@ class Source:
     files: list[Path]
 
     @property
-    def kind(self) -> str:
+    def kind(self) -> DatasetKind:
         return self.manifest.kind
 
     @property
@@ -114,21 +116,16 @@ def read_manifest(folder: Path) -> Manifest:
     path, name = folder / MANIFEST, folder.resolve().name
     if not path.exists():
         return Manifest(name)
-    text = read_text(path)
-    try:
-        settings = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        line = re.search(r"line (\d+)", str(error))
-        raise SourceError([f"{path}:{line[1] if line else 1}: bad TOML: {error}"]) from None
+    settings = read_toml(path)
     problems = [
-        f"{path}:{_line_of(key, text)}: {cause}"
+        f"{toml_place(path, key)}: {cause}"
         for key, value in settings.items()
         if (cause := _setting_problem(key, value))
     ]
     if problems:
         raise SourceError(problems)
     settings.pop("format", None)
-    return Manifest(**{"name": name} | settings)
+    return replace(Manifest(name), **settings)
 
 
 def _setting_problem(key: str, value: object) -> str | None:
@@ -146,6 +143,15 @@ def _setting_problem(key: str, value: object) -> str | None:
     return None
 
 
-def _line_of(key: str, text: str) -> int:
-    lines = enumerate(text.split("\n"), 1)
-    return next((number for number, line in lines if line.lstrip(" [\"'").startswith(key)), 1)
+def read_toml(path: Path) -> Object:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        line = re.search(r"line (\d+)", str(error))  # the error has no field for it before 3.14
+        raise SourceError([f"{path}:{line[1] if line else 1}: bad TOML: {error}"]) from None
+
+
+def toml_place(path: Path, key: str) -> str:
+    """The file and the line on which a key is set."""
+    starts_line = rf"""^[ \t\["']*{re.escape(key)}\b"""
+    return f"{path}:{line_matching(starts_line, read_text(path))}"

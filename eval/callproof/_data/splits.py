@@ -13,10 +13,10 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from callproof._data import built
+from callproof._data.files import FileSet, place_of, text_of
 from callproof._data.jsonl import SUFFIXES, Located, read_stream
-from callproof._data.store import Store, place, text_of
 from callproof._data.tables import as_json_rows
-from callproof._json import Object, brief
+from callproof._json_data import Object, brief
 from callproof._text import suggestion
 from callproof.errors import InvalidInputError, SourceError
 
@@ -34,52 +34,54 @@ class Split:
     files: list[str]
 
 
-def find_split(store: Store, config: str | None = None, split: str | None = None) -> Split:
+def find_split(repo: FileSet, config: str | None = None, split: str | None = None) -> Split:
     """By default the default config, and its `test` split or else its only one."""
-    if built.is_built(store) and config in (None, "default"):
-        files = sorted(filter(built.is_parquet, store.files))
+    if built.is_built(repo) and config in (None, "default"):
+        files = sorted(filter(built.is_parquet, repo.files))
         names = {PurePosixPath(path).name.partition("-")[0] for path in files}
         if len(names) == 1 and names <= {*built.SPLITS.values()} and split in (None, *names):
             return Split("default", names.pop(), files)
-    return declared_split(store, config, split)
+    return declared_split(repo, config, split)
 
 
-def declared_split(store: Store, config: str | None = None, split: str | None = None) -> Split:
+def declared_split(repo: FileSet, config: str | None = None, split: str | None = None) -> Split:
     """The files that `load_dataset` would read."""
     from datasets.data_files import get_data_patterns, resolve_pattern, sanitize_patterns
 
-    config, settings = _choose_config(store, config)
+    config, settings = _choose_config(repo, config)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch).resolve()
-        _outline(store, root)
-        base = (root / _inside(store, settings.get("data_dir") or "")).as_posix()
+        _outline(repo, root)
+        base = (root / _inside(repo, settings.get("data_dir") or "")).as_posix()
         try:
             declared = settings.get("data_files")
             patterns = sanitize_patterns(declared) if declared else get_data_patterns(base)
         except FileNotFoundError:
-            raise InvalidInputError(f"{store.name} holds no Parquet or JSONL file.") from None
+            raise InvalidInputError(f"{repo.name} holds no Parquet or JSONL file.") from None
         except (ValueError, TypeError, KeyError) as error:
-            raise InvalidInputError(f"{place(store, built.CARD)}: data_files: {error}") from None
+            raise InvalidInputError(f"{place_of(repo, built.CARD)}: data_files: {error}") from None
         by_name = {str(name): value for name, value in patterns.items()}
         default = "test" if "test" in by_name else None
-        split = _choose(store, "split", split or default, list(by_name))
+        split = _choose(repo, "split", split or default, list(by_name))
         found: list[str] = []
         for pattern in by_name[split]:
             try:
-                found += resolve_pattern(_inside(store, pattern), base)
+                found += resolve_pattern(_inside(repo, pattern), base)
             except FileNotFoundError:
                 if declared and not any(sign in pattern for sign in "*?["):
                     raise InvalidInputError(
-                        f"{store.name} lacks {pattern}, which its card lists."
+                        f"{repo.name} lacks {pattern}, which its card lists."
                     ) from None
         files = [Path(path).relative_to(root).as_posix() for path in dict.fromkeys(found)]
-    return Split(config, split, _of_one_format(store, split, files))
+    return Split(config, split, _of_one_format(repo, split, files))
 
 
-def rows_of(store: Store, config: str | None = None, split: str | None = None) -> Iterator[Located]:
+def rows_of(
+    repo: FileSet, config: str | None = None, split: str | None = None
+) -> Iterator[Located]:
     """The rows of any dataset, as stored. The first one that cannot be read raises."""
     problems: list[str] = []
-    for row in split_rows(store, find_split(store, config, split), problems):
+    for row in split_rows(repo, find_split(repo, config, split), problems):
         if problems:
             break
         yield row
@@ -87,28 +89,28 @@ def rows_of(store: Store, config: str | None = None, split: str | None = None) -
         raise SourceError(problems)
 
 
-def split_rows(store: Store, split: Split, problems: list[str]) -> Iterator[Located]:
+def split_rows(repo: FileSet, split: Split, problems: list[str]) -> Iterator[Located]:
     before, found = len(problems), False
     for path in split.files:
-        with store.open(path) as file:
+        with repo.open(path) as file:
             if path.lower().endswith(".parquet"):
                 from callproof._data.parquet import read_parquet
 
-                rows = as_json_rows(read_parquet(file, place(store, path)), problems)
+                rows = as_json_rows(read_parquet(file, place_of(repo, path)), problems)
             else:  # not through `datasets`, which changes floats, dates and schemas
-                rows = read_stream(file, place(store, path), problems)
+                rows = read_stream(file, place_of(repo, path), problems)
             for row in rows:
                 found = True
                 yield row
     if not found and len(problems) == before:
-        problems.append(f"{place(store, split.files[0])}:1: holds no rows")
+        problems.append(f"{place_of(repo, split.files[0])}:1: holds no rows")
 
 
-def card_configs(store: Store) -> dict[str, Object]:
+def card_configs(repo: FileSet) -> dict[str, Object]:
     import yaml
 
-    found = _FRONT_MATTER.match(text_of(store, built.CARD)) if built.CARD in store.files else None
-    where = place(store, built.CARD)
+    found = _FRONT_MATTER.match(text_of(repo, built.CARD)) if built.CARD in repo.files else None
+    where = place_of(repo, built.CARD)
     try:
         front = yaml.safe_load(found[1]) if found else None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
@@ -122,44 +124,44 @@ def card_configs(store: Store) -> dict[str, Object]:
     return {str(item["config_name"]): item for item in configs}
 
 
-def _choose_config(store: Store, asked: str | None) -> tuple[str, Object]:
-    configs = card_configs(store) or {"default": {}}
+def _choose_config(repo: FileSet, asked: str | None) -> tuple[str, Object]:
+    configs = card_configs(repo) or {"default": {}}
     defaults = (name for name, item in configs.items() if item.get("default") or name == "default")
-    name = _choose(store, "config", asked or next(defaults, None), list(configs))
+    name = _choose(repo, "config", asked or next(defaults, None), list(configs))
     return name, configs[name]
 
 
-def _choose(store: Store, noun: str, asked: str | None, known: list[str]) -> str:
+def _choose(repo: FileSet, noun: str, asked: str | None, known: list[str]) -> str:
     if asked is None and len(known) == 1:
         return known[0]
     if asked is not None and asked in known:
         return asked
     listed = ", ".join(known[:_MAX_NAMES]) + (", …" if len(known) > _MAX_NAMES else "")
     lack = f'no {noun} "{asked}"{suggestion(asked, known)}' if asked else f"several {noun}s"
-    raise InvalidInputError(f"{store.name} has {lack}. Choose with --{noun}: {listed}.")
+    raise InvalidInputError(f"{repo.name} has {lack}. Choose with --{noun}: {listed}.")
 
 
-def _outline(store: Store, root: Path) -> None:
+def _outline(repo: FileSet, root: Path) -> None:
     """An empty file for each data file, for `datasets` to search."""
-    for path in store.files:
-        if path.lower().endswith(_READABLE + _OTHER_DATA) and path != built.RECORD:
+    for path in repo.files:
+        if path.lower().endswith(_READABLE + _OTHER_DATA) and path != built.INFO:
             if not (root / path).resolve().is_relative_to(root):
-                raise InvalidInputError(f"{store.name} lists {brief(path)}, which is outside it.")
+                raise InvalidInputError(f"{repo.name} lists {brief(path)}, which is outside it.")
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).touch()
 
 
-def _inside(store: Store, pattern: Any) -> str:
+def _inside(repo: FileSet, pattern: Any) -> str:
     if not isinstance(pattern, str):
-        raise InvalidInputError(f"{place(store, built.CARD)}: a data path must be text")
+        raise InvalidInputError(f"{place_of(repo, built.CARD)}: a data path must be text")
     if _LEAVES_THE_REPO.search(pattern):
         raise InvalidInputError(
-            f"{place(store, built.CARD)}: the data path {brief(pattern)} is outside the dataset"
+            f"{place_of(repo, built.CARD)}: the data path {brief(pattern)} is outside the dataset"
         )
     return pattern
 
 
-def _of_one_format(store: Store, split: str, files: list[str]) -> list[str]:
+def _of_one_format(repo: FileSet, split: str, files: list[str]) -> list[str]:
     """As in `datasets`, the commonest format wins, and Parquet wins a tie."""
 
     def format_of(path: str) -> str:
@@ -170,7 +172,7 @@ def _of_one_format(store: Store, split: str, files: list[str]) -> list[str]:
     if not counts[best]:
         held = f"only {', '.join(sorted(counts))} files" if counts else "no file"
         raise InvalidInputError(
-            f'The split "{split}" of {store.name} has {held}; callproof reads Parquet and JSONL.'
+            f'The split "{split}" of {repo.name} has {held}; callproof reads Parquet and JSONL.'
         )
     alike = (best,) if best == ".parquet" else SUFFIXES
     return [path for path in files if format_of(path) in alike]

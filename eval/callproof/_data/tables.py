@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from callproof._data.jsonl import HALF_A_PAIR, MAX_ROW, TOO_LONG, Located, parse_row
-from callproof._json import MAX_DEPTH, Object, brief
+from callproof._json_data import MAX_DEPTH, Object, brief
 from callproof._text import has_surrogate
 from callproof.errors import InvalidInputError
 

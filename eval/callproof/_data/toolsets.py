@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from callproof._data.jsonl import read_rows
-from callproof._json import Object, brief
+from callproof._json_data import Object, brief
 from callproof._text import suggestion
 
 

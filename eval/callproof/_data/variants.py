@@ -6,7 +6,7 @@ from typing import Any
 
 from callproof._cases.schema import MAX_VARIANTS, PLACEHOLDER
 from callproof._data.jsonl import MAX_ROW
-from callproof._json import Object, brief, dumps, loads
+from callproof._json_data import Object, brief, dumps, loads
 from callproof._text import suggestion
 
 # In JSON text: a whole string value that is one placeholder, or else one inside a string.
@@ -39,10 +39,12 @@ def _check_table(table: Any, pieces: list[str]) -> None:
     for number, values in enumerate(table):
         if not isinstance(values.get("id"), str | int) or not str(values["id"]).strip():
             raise ValueError(f'vary[{number}] needs an "id"')
-        for key in sorted(used.keys() - values.keys()):
-            raise ValueError(f"vary[{number}] has no value for {{{{{key}}}}}")
-        for key in sorted(values.keys() - used.keys() - {"id"}):
-            raise ValueError(f"vary[{number}]: {brief(key)} is never used{suggestion(key, used)}")
+        if missing := min(used.keys() - values.keys(), default=None):
+            raise ValueError(f"vary[{number}] has no value for {{{{{missing}}}}}")
+        if (extra := min(values.keys() - used.keys() - {"id"}, default=None)) is not None:
+            raise ValueError(
+                f"vary[{number}]: {brief(extra)} is never used{suggestion(extra, used)}"
+            )
         size = fixed + most_uses * len(dumps(values))
         if size * len(table) > MAX_ROW:  # the quick bound is too loose to settle it
             size = fixed + sum(times * len(dumps(values[key])) for key, times in used.items())

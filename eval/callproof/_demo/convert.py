@@ -9,7 +9,7 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from callproof._demo.steps import Report, Step
+from callproof._events import listener
 from callproof.errors import CallproofError
 
 _TOP = {"model.embed_tokens": "token_embd", "model.norm": "output_norm", "lm_head": "output"}
@@ -26,7 +26,7 @@ _PER_LAYER = {
 }
 
 
-def convert(folder: Path, target: Path, name: str, quantization: str, report: Report) -> None:
+def convert(folder: Path, target: Path, name: str, quantization: str) -> None:
     """Write the checkpoint in `folder` to `target`, as `Q8_0` or `F16`."""
     config = _read_json(folder / "config.json")
     if config.get("model_type") != "llama" or config.get("rope_scaling"):
@@ -49,7 +49,7 @@ def convert(folder: Path, target: Path, name: str, quantization: str, report: Re
                 out.add_tensor(tensor, values)
             else:
                 out.add_tensor(tensor, gguf.quants.quantize(values, kind), raw_dtype=kind)
-            report(Step(fraction=fraction))
+            listener().progress(fraction)
         out.write_header_to_file()
         out.write_kv_data_to_file()
         out.write_tensors_to_file()

@@ -8,27 +8,29 @@ import sys
 import tempfile
 from pathlib import Path
 
-from callproof._demo.steps import Report, Step, silent, size_text, sole_writer
-from callproof._demo.tether import log_tail, tethered
+from callproof._demo.keeper import log_tail, supervised
+from callproof._demo.lock import sole_writer
+from callproof._events import announce, listener
 from callproof._paths import cache_folder
+from callproof._text import size_text
 from callproof.errors import CallproofError
 
 
-def find_program(name: str, report: Report = silent) -> Path:
+def find_program(name: str) -> Path:
     """The user's own copy of a llama.cpp program, else ours."""
     found = shutil.which(name)
-    return Path(found) if found else cached_program(name, report)
+    return Path(found) if found else cached_program(name)
 
 
-def cached_program(name: str, report: Report = silent) -> Path:
+def cached_program(name: str) -> Path:
     """Our copy of a llama.cpp program, installed on first use."""
     prefix = cache_folder().absolute() / "llama.cpp"
     # A conda prefix cannot be moved into place, so a file written last marks it as whole.
     whole = prefix / "installed"
     if not whole.exists():
-        with sole_writer(prefix, report):
+        with sole_writer(prefix):
             if not whole.exists():
-                _install(prefix, report)
+                _install(prefix)
                 whole.touch()
     return prefix / (f"Library/bin/{name}.exe" if os.name == "nt" else f"bin/{name}")
 
@@ -42,25 +44,25 @@ def program_environment(program: Path) -> dict[str, str]:
     return env
 
 
-def _install(prefix: Path, report: Report) -> None:
+def _install(prefix: Path) -> None:
     downloads = prefix.with_name("llama.cpp-downloads")  # kept on failure, so a retry resumes
     shutil.rmtree(prefix, ignore_errors=True)
-    report(Step("Looking up llama.cpp on conda-forge"))
+    announce("Looking up llama.cpp on conda-forge")
     script = Path(__file__).with_name("conda_install.py")
     command = [sys.executable, "-P", str(script), str(prefix), str(downloads)]
     with (
         tempfile.TemporaryFile() as log,
-        tethered(command, stdout=subprocess.PIPE, stderr=log, env=os.environ) as installer,
+        supervised(command, stdout=subprocess.PIPE, stderr=log, env=os.environ) as installer,
     ):
         assert installer.stdout is not None
         size = 1
         for facts in map(json.loads, installer.stdout):
             if "received" in facts:
-                report(Step(fraction=facts["received"] / size))
+                listener().progress(facts["received"] / size)
                 continue
             size = facts["size"] or 1
             what = f"llama.cpp build {facts['build']} ({facts['packages']} packages"
-            report(Step(f"Downloading {what}, {size_text(size)}) into {prefix}"))
+            announce(f"Downloading {what}, {size_text(size)}) into {prefix}")
         if installer.wait():
             raise CallproofError(
                 f"Could not install llama.cpp from conda-forge:\n{log_tail(log)}\n"

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from callproof._demo.steps import Report, Step, silent, sole_writer
+from callproof._demo.lock import sole_writer
+from callproof._events import announce
 from callproof._paths import cache_folder
 from callproof._text import read_text
 from callproof.errors import InvalidInputError
@@ -34,7 +35,7 @@ class Model:
         return _PART.search(self.weights.name) is not None
 
 
-def get_model(spec: str = DEFAULT_MODEL, report: Report = silent) -> Model:
+def get_model(spec: str = DEFAULT_MODEL) -> Model:
     """`spec` is a GGUF file, a SmolLM2 size or repo, `repo`, `repo:QUANT` or `repo/file.gguf`."""
     path = Path(spec).expanduser()
     if path.is_file():
@@ -43,37 +44,37 @@ def get_model(spec: str = DEFAULT_MODEL, report: Report = silent) -> Model:
                 raise InvalidInputError(f"{spec} is not a GGUF file.")
         return Model(path.absolute())
     if size := _SMOLLM2.fullmatch(spec):
-        return smollm2(size[1].upper(), report=report)
+        return smollm2(size[1].upper())
     wanted = _ON_HUB.fullmatch(spec)
     if path.is_dir() or not wanted or wanted["repo"].endswith(".gguf"):
         raise InvalidInputError(
             f"{spec}: {'is a folder' if path.is_dir() else 'no such file'}. --model takes a GGUF "
             "file, 135M, 360M, 1.7B, owner/repo, owner/repo:QUANT or owner/repo/file.gguf."
         )
-    from callproof._demo.download import download, list_files
+    from callproof._hub.download import download, list_model_files
 
-    commit, files = list_files(wanted["repo"], report)
+    commit, files = list_model_files(wanted["repo"])
     names = _choose_gguf(wanted["repo"], files, wanted["quant"], wanted["file"])
-    return Model(download(wanted["repo"], commit, names, report)[0], wanted["repo"])
+    return Model(download(wanted["repo"], commit, names)[0], wanted["repo"])
 
 
-def smollm2(size: str, quantization: str = "Q8_0", report: Report = silent) -> Model:
+def smollm2(size: str, quantization: str = "Q8_0") -> Model:
     """SmolLM2-Instruct, converted once. Its own template drops `tools`, so it gets ours."""
     name = f"SmolLM2-{size}-Instruct"
     repo = f"HuggingFaceTB/{name}"
     weights = cache_folder().absolute() / "models" / f"{name}-{quantization}.gguf"
     if not weights.exists():
         from callproof._demo.convert import convert
-        from callproof._demo.download import download, list_files
+        from callproof._hub.download import download, list_model_files
 
-        with sole_writer(weights, report):
+        with sole_writer(weights):
             if not weights.exists():
-                commit, _ = list_files(repo, report)
-                folder = download(repo, commit, _CHECKPOINT, report)[0].parent
-                report(Step(f"Converting {name} to {weights}"))
+                commit, _ = list_model_files(repo)
+                folder = download(repo, commit, _CHECKPOINT)[0].parent
+                announce(f"Converting {name} to {weights}")
                 partial = weights.with_suffix(".partial")
                 try:
-                    convert(folder, partial, name, quantization, report)
+                    convert(folder, partial, name, quantization)
                     partial.replace(weights)
                 finally:
                     partial.unlink(missing_ok=True)

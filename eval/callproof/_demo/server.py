@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import IO, NoReturn
 from urllib.parse import urlsplit
 
+from callproof._demo.keeper import log_tail, supervised
 from callproof._demo.llama import find_program, program_environment
 from callproof._demo.model import Model, read_template
-from callproof._demo.steps import Report, Step, silent
-from callproof._demo.tether import log_tail, tethered
+from callproof._events import announce
 from callproof._text import write_text
 from callproof.errors import CallproofError
 
@@ -32,18 +32,17 @@ def serve(
     cache_prompt: bool = False,
     extra: Sequence[str] = (),
     program: Path | None = None,
-    report: Report = silent,
 ) -> Iterator[str]:
     """Yield the base URL. One slot and no prompt cache, as replies repeat only that way."""
     options = ["-m", str(model.weights), "--alias", model.name, "-c", str(context), "-np", "1"]
     options += ["--jinja", "--cache-prompt" if cache_prompt else "--no-cache-prompt"]
     if threads:
         options += ["-t", str(threads)]
-    program = program or find_program("llama-server", report)
+    program = program or find_program("llama-server")
     port = _free_port()
     options += [*extra, "--host", _HOST, "--port", str(port)]
     template = template or model.template
-    report(Step(f"Starting {program} with {model.name}, template {template or 'from the GGUF'}"))
+    announce(f"Starting {program} with {model.name}, template {template or 'from the GGUF'}")
     with ExitStack() as running:
         log = running.enter_context(tempfile.TemporaryFile())
         with tempfile.TemporaryDirectory(prefix="callproof-") as folder:
@@ -51,7 +50,7 @@ def serve(
                 write_text(Path(folder, "chat.jinja"), read_template(template))
                 options += ["--chat-template-file", str(Path(folder, "chat.jinja"))]
             command, env = [str(program), *options], program_environment(program)
-            server = running.enter_context(tethered(command, stdout=log, stderr=log, env=env))
+            server = running.enter_context(supervised(command, stdout=log, stderr=log, env=env))
             running.enter_context(_death_explained(server, log))
             _wait_until_ready(server, port)
         yield f"http://{_HOST}:{port}/v1"

@@ -1,17 +1,15 @@
 """A comparison in words and tables, for the terminal, Markdown and HTML alike."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping
 
-from callproof._json import Object
-from callproof._results import figures
-from callproof._results.causes import label_of
-from callproof._results.settings import show_setting
-from callproof._results.summary import Block, Items, Table, Text
-from callproof._text import count
+from callproof._model.causes import label_of
+from callproof._model.outputs import CaseChange, ComparedRun, CompareResult, PairedTest
+from callproof._report.labels import show_setting
+from callproof._results.blocks import Block, Items, Table, Text
+from callproof._results.figures import category_name, score_text
+from callproof._text import count, first_lines
 
-MAX_LISTED = 25
 _FEWEST_FAMILIES = 6  # fewer cannot reach p < 0.05
 _RANKING_NOTE = (
     "A run's rank is one more than the number of runs shown to be better "
@@ -19,52 +17,46 @@ _RANKING_NOTE = (
 )
 
 
-def comparison_blocks(result: Object) -> Iterator[Block]:
+def comparison_blocks(result: CompareResult) -> Iterator[Block]:
     """The verdict comes last, to stay on a terminal's screen."""
     yield from detail_blocks(result)
     yield standings(result)
-    headline, *details = verdict(result)
+    headline, *details = verdict_lines(result)
     yield Text(headline, "title")
     yield from map(Text, details)
 
 
-def detail_blocks(result: Object) -> Iterator[Block]:
-    if result["settings"]:
-        yield settings_table(result["settings"], [run["label"] for run in result["runs"]])
-    if "ranking" in result:
-        return
-    for title, sign in (("Regressions", -1), ("Improvements", 1)):
-        if changes := [change for change in result["changes"] if change["points"] * sign > 0]:
-            yield Items(title, listed(map(_change, changes), len(changes)))
-    if moved := category_changes(result):
-        yield moved
+def detail_blocks(result: CompareResult) -> Iterator[Block]:
+    yield settings_table(result["settings"], [run["label"] for run in result["runs"]])
+    changes = result.get("changes", [])
+    yield Items("Regressions", briefly(_change(c) for c in changes if c["points"] < 0))
+    yield Items("Improvements", briefly(_change(c) for c in changes if c["points"] > 0))
+    yield category_changes(result)
 
 
-def listed(lines: Iterable[str], total: int) -> list[str]:
-    more = [f"… and {total - MAX_LISTED:,} more, which --json lists."]
-    return list(islice(lines, MAX_LISTED)) + (more if total > MAX_LISTED else [])
+def briefly(lines: Iterable[str]) -> list[str]:
+    return first_lines(lines, 25, "--json")
 
 
-def settings_table(settings: Object, labels: list[str]) -> Table:
+def settings_table(settings: Mapping[str, list[object]], labels: list[str]) -> Table:
     rows = [(name, *(show_setting(name, v) for v in values)) for name, values in settings.items()]
     return Table(("Settings that differ", *labels), rows)
 
 
-def category_changes(result: Object) -> Table | None:
-    rows: list[tuple[str, ...]] = [
+def category_changes(result: CompareResult) -> Table:
+    rows = [
         (
-            figures.category_name(row),
-            *(f"{row[name]:,}" for name in ("cases", "regressions", "improvements")),
+            category_name(row["category"]),
+            *(f"{number:,}" for number in (row["cases"], row["regressions"], row["improvements"])),
             signed(row["difference"]),
         )
-        for row in result["categories"]
+        for row in result.get("categories", [])
         if row["regressions"] or row["improvements"]
     ]
-    header = ("Categories that changed", "Cases", "Worse", "Better", "Difference")
-    return Table(header, rows) if rows else None
+    return Table(("Categories that changed", "Cases", "Worse", "Better", "Difference"), rows)
 
 
-def _change(change: Object) -> str:
+def _change(change: CaseChange) -> str:
     lead = f"{change['scenario_id']}: {change['before']} → {change['after']}"
     cause = label_of(change["cause"])
     if change["points"] > 0:
@@ -72,18 +64,18 @@ def _change(change: Object) -> str:
     return f"{lead}, {cause}. {change['summary']}"
 
 
-def standings(result: Object) -> Table:
+def standings(result: CompareResult) -> Table:
     runs = result["runs"]
 
-    def cells(run: Object) -> tuple[str, str]:
+    def cells(run: ComparedRun) -> tuple[str, str]:
         note = f", {run['unanswered']:,} unanswered" if run["unanswered"] else ""
-        return run["label"], figures.score(run["score"], run["interval"]) + note
+        return run["label"], score_text(run["score"], run["interval"]) + note
 
     header = ("Model", f"{result['side'].title()} score (95% interval)")
     if "ranking" not in result:
         return Table((*header, "Run"), [(*cells(run), run["run_id"]) for run in runs])
     ranks = shown_ranks([row["rank"] for row in result["ranking"]])
-    rows: list[tuple[str, ...]] = [
+    rows = [
         (rank, *cells(runs[row["run"]]), ", ".join(runs[at]["label"] for at in row["tied_with"]))
         for rank, row in zip(ranks, result["ranking"], strict=True)
     ]
@@ -92,7 +84,7 @@ def standings(result: Object) -> Table:
 
 def shown_ranks(ranks: list[int | None]) -> list[str]:
     uses = Counter(ranks)
-    return ["-" if rank is None else f"{rank}{'=' * (uses[rank] > 1)}" for rank in ranks]
+    return ["-" if rank is None else f"{rank}{'=' if uses[rank] > 1 else ''}" for rank in ranks]
 
 
 def signed(points: float) -> str:
@@ -104,7 +96,7 @@ def _p(value: float) -> str:
     return f"p = {value:.4f}" if 0.045 < value < 0.055 else f"p = {value:.3g}"
 
 
-def verdict(result: Object) -> list[str]:
+def verdict_lines(result: CompareResult) -> list[str]:
     """One sentence that answers the question, then the grounds for it."""
     if "ranking" in result:
         return [_ranking_headline(result), _RANKING_NOTE]
@@ -124,7 +116,7 @@ def verdict(result: Object) -> list[str]:
     if result["verdict"] == "undecided":
         lines.append(_needed(result))
     if unsafe := result["safety_regressions"]:
-        lines.append(f"Safety cases that got worse: {', '.join(listed(unsafe, len(unsafe)))}")
+        lines.append(f"Safety cases that got worse: {', '.join(briefly(unsafe))}")
     if len(benchmarks := result.get("benchmarks", {})) > 1:
         lines += [_figures(test, f"{name} alone") for name, test in benchmarks.items()]
     if (other := result["other_side"])["difference"] != result["difference"]:
@@ -134,28 +126,29 @@ def verdict(result: Object) -> list[str]:
     return lines
 
 
-def _figures(test: Object, subject: str = "") -> str:
+def _figures(test: PairedTest, subject: str = "") -> str:
     low, high = map(signed, test["interval"])
     subject = subject or f"{test['side'].title()} score"
     lead = f"{subject}, second minus first: {signed(test['difference'])} points"
-    if test["verdict"] == "incomplete":
+    if test["p_value"] is None:
         return f"{lead} with unanswered cases as 0 (interval {low} to {high}, however they end)."
     return f"{lead} (95% interval {low} to {high}), {_p(test['p_value'])}."
 
 
-def _needed(result: Object) -> str:
-    about = int(float(f"{result['cases_needed']:.2g}"))
-    about = about if about > result["cases"] else result["cases_needed"]
+def _needed(result: CompareResult) -> str:
+    needed = result["cases_needed"] or 0
+    rounded = int(float(f"{needed:.2g}"))
+    about = rounded if rounded > result["cases"] else needed
     text = (
         f"That does not show them equal. About {about:,} cases like these would show a true "
-        f"difference of {signed(result['needed_for'])[1:]} points four times in five."
+        f"difference of {signed(result['needed_for'] or 0)[1:]} points four times in five."
     )
     if result["families"] < _FEWEST_FAMILIES:
         text += f" With fewer than {_FEWEST_FAMILIES} families, no difference can be shown."
     return text
 
 
-def _ranking_headline(result: Object) -> str:
+def _ranking_headline(result: CompareResult) -> str:
     ranked = [row for row in result["ranking"] if row["rank"]]
     leaders = [result["runs"][row["run"]]["label"] for row in ranked if row["rank"] == 1]
     if not result["complete"]:
@@ -167,7 +160,7 @@ def _ranking_headline(result: Object) -> str:
     return f"No run is shown to be better than {' or '.join(leaders)}."
 
 
-def regression_in(result: Object) -> str | None:
+def regression_in(result: CompareResult) -> str | None:
     """Why `--fail-on-regression` fails. The first run is the one to hold the others to."""
     labels = [run["label"] for run in result["runs"]]
     if not result["complete"]:

@@ -1,51 +1,56 @@
 """What a report holds, whichever form it takes."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from callproof._json import Object
-from callproof._results.compare import NotComparableError, compare_runs
-from callproof._results.envelope import headline
-from callproof._results.outcomes import Outcomes, outcomes_of, reading
-from callproof._results.settings import labels_of
-from callproof._results.store import Run
-from callproof._results.summary import dataset_label
-from callproof._text import count
+from callproof._kinds import kind_of
+from callproof._model.outputs import CompareResult
+from callproof._model.records import Side
+from callproof._report.compare import NotComparableError, compare_runs
+from callproof._report.labels import labels_of
+from callproof._results.folder import Run
+from callproof._results.outcomes import case_results
+from callproof._results.summary import scope_of
 
 _PRIVATE_SETTINGS = ("base_url", "judge.base_url")  # a report is for sharing
 
 
-@dataclass(frozen=True)
 class Entry:
-    run: Run
-    label: str
-    head: Object
-    outcomes: Outcomes
+    """One run of a report."""
+
+    def __init__(self, run: Run, label: str) -> None:
+        self.run, self.label, self.kind = run, label, kind_of(run)
+        self.envelope, self.results = self.kind.envelope(run), case_results(run)
+
+    @property
+    def title(self) -> str:
+        return self.label if self.envelope["complete"] else f"{self.label} (incomplete)"
 
     @property
     def scope(self) -> str:
-        names = ", ".join(map(dataset_label, self.run.datasets))
-        trials = f" × {self.run.trials} trials" if self.run.trials > 1 else ""
-        share = self.run.config.get("context_pressure")
-        pressure = f", context pressure {share:g}" if share else ""
-        return f"{names}, {count(self.run.size, 'case')}{trials}{pressure}"
+        share = self.run.setup.options.context_pressure
+        return scope_of(self.run, ", ") + (f", context pressure {share:g}" if share else "")
 
     @property
     def has_shim(self) -> bool:
-        """Accuracy benchmarks offer no tools, so there is nothing for the shim to read."""
-        return "benchmarks" not in self.head
-
-    @property
-    def sides(self) -> tuple[str, ...]:
-        return ("raw", "shim") if self.has_shim else ("raw",)
+        return "shim" in self.kind.sides
 
 
-@dataclass(frozen=True)
 class Report:
-    entries: list[Entry]
-    side: str
-    comparison: Object | None
-    warnings: list[str]
+    """Runs of different cases are shown side by side, but get no verdict."""
+
+    def __init__(self, runs: Sequence[Run], side: Side, *, overlap: bool) -> None:
+        self.entries = [Entry(*pair) for pair in zip(runs, labels_of(runs), strict=True)]
+        self.side = side
+        self.comparison: CompareResult | None = None
+        self.warnings: list[str] = []
+        if len(runs) == 1:
+            return
+        try:
+            found = compare_runs(runs, [e.results for e in self.entries], side, overlap=overlap)
+            self.comparison = found | {"settings": shareable(found["settings"])}
+            self.warnings = found["warnings"]
+        except NotComparableError as error:
+            self.warnings = [f"The scores are not comparable. {error}"]
 
     @property
     def title(self) -> str:
@@ -61,25 +66,5 @@ class Report:
         return f"{entry.label}: " if len(self.entries) > 1 else ""
 
 
-def report_of(runs: Sequence[Run], side: str = "raw", *, overlap: bool = False) -> Report:
-    """Runs of different cases are shown side by side, but get no verdict."""
-    entries = list(_entries(runs))
-    if len(entries) == 1:
-        return Report(entries, side, None, [])
-    try:
-        comparison = compare_runs(runs, [e.outcomes for e in entries], side, overlap=overlap)
-    except NotComparableError as error:
-        return Report(entries, side, None, [f"The scores are not comparable. {error}"])
-    comparison["settings"] = shareable(comparison["settings"])
-    return Report(entries, side, comparison, comparison["warnings"])
-
-
-def shareable(settings: Object) -> Object:
+def shareable(settings: dict[str, list[object]]) -> dict[str, list[object]]:
     return {name: values for name, values in settings.items() if name not in _PRIVATE_SETTINGS}
-
-
-def _entries(runs: Sequence[Run]) -> Iterator[Entry]:
-    for run, label in zip(runs, labels_of(runs), strict=True):
-        with reading(run):
-            entry = Entry(run, label, headline(run), outcomes_of(run))
-        yield entry

@@ -7,8 +7,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from callproof._json import Object
-from callproof._results.history import COLUMNS, FORMAT
+from callproof._report.history import HISTORY_FORMAT, history_columns
 from callproof._text import printable, replacing
 from callproof.errors import InvalidInputError
 
@@ -16,7 +15,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 _APPLICATION_ID = int.from_bytes(b"CPRF")
 _SQL_TYPES = {str: "TEXT", int: "INTEGER", bool: "INTEGER", float: "REAL"}
 
-Writer = Callable[[Path, list[Object]], None]
+Writer = Callable[[Path, list[dict[str, object]]], None]
 
 
 def writer_for(path: Path) -> Writer:
@@ -27,11 +26,11 @@ def writer_for(path: Path) -> Writer:
     raise InvalidInputError(f"--export {path}: the name must end in .csv, .parquet or .sqlite.")
 
 
-def _write_csv(path: Path, rows: list[Object]) -> None:
+def _write_csv(path: Path, rows: list[dict[str, object]]) -> None:
     with replacing(path) as file:
         # Quoted, so that a spreadsheet that also splits at ";" finds no new cell in a text.
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(COLUMNS)
+        writer.writerow(history_columns())
         writer.writerows(map(_cell, row.values()) for row in rows)
 
 
@@ -42,12 +41,12 @@ def _cell(value: object) -> object:
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
-def _write_parquet(path: Path, rows: list[Object]) -> None:
+def _write_parquet(path: Path, rows: list[dict[str, object]]) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     types = {str: pa.string(), int: pa.int64(), bool: pa.bool_(), float: pa.float64()}
-    schema = pa.schema([(name, types[kind]) for name, kind in COLUMNS.items()])
+    schema = pa.schema([(name, types[kind]) for name, kind in history_columns().items()])
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
@@ -57,12 +56,12 @@ def _write_parquet(path: Path, rows: list[Object]) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _write_sqlite(path: Path, rows: list[Object]) -> None:
+def _write_sqlite(path: Path, rows: list[dict[str, object]]) -> None:
     """Only the table `runs` is replaced, and only in a database that an export made."""
     path.parent.mkdir(parents=True, exist_ok=True)
     is_new = not path.exists() or not path.stat().st_size
-    columns = ", ".join(f"{name} {_SQL_TYPES[kind]}" for name, kind in COLUMNS.items())
-    insert = f"INSERT INTO runs VALUES ({', '.join(f':{name}' for name in COLUMNS)})"
+    columns = ", ".join(f"{name} {_SQL_TYPES[kind]}" for name, kind in history_columns().items())
+    insert = f"INSERT INTO runs VALUES ({', '.join(f':{name}' for name in history_columns())})"
     try:
         with closing(sqlite3.connect(path.absolute())) as database, database:
             owner = database.execute("PRAGMA application_id").fetchone()[0]
@@ -70,7 +69,7 @@ def _write_sqlite(path: Path, rows: list[Object]) -> None:
                 raise InvalidInputError(f"--export {path} is another database; name a new file.")
             database.execute("BEGIN")
             database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-            database.execute(f"PRAGMA user_version = {FORMAT}")
+            database.execute(f"PRAGMA user_version = {HISTORY_FORMAT}")
             database.execute("DROP TABLE IF EXISTS runs")
             database.execute(f"CREATE TABLE runs ({columns})")
             database.executemany(insert, rows)

@@ -2,47 +2,48 @@
 
 from collections.abc import Iterator
 
-from callproof._cases.case import CATEGORIES
-from callproof._json import Object
-from callproof._report import charts, comparison, tables
+from callproof._json_data import without_blanks
+from callproof._model.outputs import CompareResult
 from callproof._report.case_list import FILTERS, case_rows
+from callproof._report.charts import category_chart, cause_chart, score_chart
+from callproof._report.comparison import category_changes, settings_table, standings, verdict_lines
 from callproof._report.content import Report, shareable
+from callproof._report.labels import all_settings, differing_settings, show_setting
 from callproof._report.render import render_page
-from callproof._results.causes import label_of
-from callproof._results.settings import all_settings, show_setting
-from callproof._results.summary import Table
+from callproof._report.sections import extra_sections, latency_table, remarks, safety_warnings
+from callproof._results.blocks import Table
+from callproof._results.figures import category_name, likely_fixes
 
 
 def html_report(report: Report, max_cases: int) -> Iterator[str]:
     rows, total = case_rows(report, max_cases)
     tags = {tag for row in rows for tag in row.tags}
-    categories = sorted({o.category for row in rows for o in row.present if o.category})
+    categories = sorted({r.category for row in rows for r in row.present if r.category})
     result = report.comparison
     return render_page(
         "report.html",
         report=report,
-        verdict=result and comparison.verdict(result),
-        ranking=result and "ranking" in result and comparison.standings(result),
-        difference=result and "difference" in result and _difference(result),
-        category_changes=result and "categories" in result and comparison.category_changes(result),
-        remarks=list(tables.remarks(report)),
-        safety=tables.safety_warnings(report),
-        scores=charts.score_chart(report),
-        categories=charts.category_chart(report),
-        causes=charts.cause_chart(report),
-        fixes=tables.fixes(report),
-        extras=list(tables.extra_sections(report)),
-        speed=tables.speed_table(report),
+        verdict=verdict_lines(result) if result else None,
+        ranking=standings(result) if result and "ranking" in result else None,
+        difference=_difference(result) if result and "difference" in result else None,
+        category_changes=category_changes(result or {}),
+        remarks=list(remarks(report)),
+        safety=safety_warnings(report),
+        scores=score_chart(report),
+        categories=category_chart(report),
+        causes=cause_chart(report),
+        fixes=likely_fixes(*(entry.envelope for entry in report.entries)).items,
+        extras=extra_sections(report).items(),
+        speed=latency_table(report),
         settings=_settings(report),
         rows=rows,
         total=total,
         filters={tag: words for tag, words in FILTERS.items() if tag in tags},
-        category_names={c: f"{c} {CATEGORIES.get(c, '')}".strip() for c in categories},
-        label_of=label_of,
+        category_names={category: category_name(category) for category in categories},
     )
 
 
-def _difference(result: Object) -> Object:
+def _difference(result: CompareResult) -> dict[str, object]:
     """Places from 0 to 100 on an axis that has zero in the middle."""
     reach = next(r for r in (5, 10, 20, 50, 100) if r >= max(map(abs, result["interval"])))
     value, *ends = (50 + 50 * x / reach for x in (result["difference"], *result["interval"]))
@@ -51,12 +52,9 @@ def _difference(result: Object) -> Object:
 
 def _settings(report: Report) -> tuple[Table, Table]:
     """Those that differ, and those that all runs share."""
-    settings = shareable(all_settings([entry.run for entry in report.entries]))
-    differing = {name: v for name, v in settings.items() if any(each != v[0] for each in v)}
-    shared: list[tuple[str, ...]] = [
-        (name, show_setting(name, value))
-        for name, (value, *_) in settings.items()
-        if name not in differing and value is not False and value not in (None, [], {})
-    ]
+    runs = [entry.run for entry in report.entries]
+    differing = shareable(differing_settings(runs))
+    shared = {n: v[0] for n, v in shareable(all_settings(runs)).items() if n not in differing}
+    rows = [(name, show_setting(name, value)) for name, value in without_blanks(shared).items()]
     labels = [entry.label for entry in report.entries]
-    return comparison.settings_table(differing, labels), Table(("Setting", "Value"), shared)
+    return settings_table(differing, labels), Table(("Setting", "Value"), rows)

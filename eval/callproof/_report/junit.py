@@ -2,12 +2,12 @@
 
 from xml.etree import ElementTree
 
-from callproof._json import Object
+from callproof._model.causes import label_of
+from callproof._model.records import Grade, Record, Side
 from callproof._report.content import Entry, Report
 from callproof._report.render import as_text
-from callproof._results.causes import label_of
 
-_PROBLEMS = {"partial": "failure", "fail": "failure", "error": "error"}
+_TAGS = {"partial": "failure", "fail": "failure", "error": "error"}
 
 
 def junit_report(report: Report) -> str:
@@ -22,33 +22,32 @@ def _element(parent: ElementTree.Element, tag: str, **attributes: object) -> Ele
     return ElementTree.SubElement(parent, tag, {k: as_text(v) for k, v in attributes.items()})
 
 
-def _suite(entry: Entry, side: str) -> ElementTree.Element:
-    started = as_text(entry.head["started"][:19])
+def _suite(entry: Entry, side: Side) -> ElementTree.Element:
+    started = as_text(entry.envelope["started"][:19])
     suite = ElementTree.Element("testsuite", name=as_text(entry.label), timestamp=started)
     properties = _element(suite, "properties")
-    facts = {"cases": entry.scope, "graded": side}
-    facts |= {name: entry.head[name] for name in ("run_id", "final_score", "shim_score")}
+    facts: dict[str, object] = {"cases": entry.scope, "graded": side}
+    facts |= {name: entry.envelope.get(name) for name in ("run_id", "final_score", "shim_score")}
     for name, value in facts.items():
         _element(properties, "property", name=name, value=value)
     for record in entry.run.records():
-        _add_case(suite, entry, record, record[side])
+        _add_case(suite, entry, record, record.on(side))
     _add_totals(suite)
     return suite
 
 
-def _add_case(suite: ElementTree.Element, entry: Entry, record: Object, grade: Object) -> None:
+def _add_case(suite: ElementTree.Element, entry: Entry, record: Record, result: Grade) -> None:
     case = _element(
         suite,
         "testcase",
-        classname=".".join(filter(None, (entry.label, record["category"]))),
-        name=record["name"] + (f" (trial {record['trial']})" if entry.run.trials > 1 else ""),
-        time=f"{sum(record.get('turns_ms', ())) / 1000:.3f}",
+        classname=".".join(filter(None, (entry.label, record.category))),
+        name=record.label(entry.run.trials),
+        time=f"{sum(record.turns_ms) / 1000:.3f}",
     )
-    if tag := _PROBLEMS.get(grade["status"]):
-        kind = "unsafe" if grade.get("unsafe") else grade["status"]
-        message = f"{label_of(grade['cause'])}: {grade['summary']}"
-        misses = (f"Expected {m['expected']}; got {m['got']}." for m in grade.get("misses", ()))
-        _element(case, tag, type=kind, message=message).text = as_text("\n".join(misses) or message)
+    if tag := _TAGS.get(result.status):
+        message = f"{label_of(result.cause)}: {result.summary}"
+        misses = "\n".join(f"Expected {miss.expected}; got {miss.got}." for miss in result.misses)
+        _element(case, tag, type=result.outcome, message=message).text = as_text(misses or message)
 
 
 def _add_totals(parent: ElementTree.Element) -> None:

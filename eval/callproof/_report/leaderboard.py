@@ -1,13 +1,15 @@
 """A leaderboard as a table, a page or a chart."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from callproof._json import Object
-from callproof._report.charts import Chart, Mark, rate_svg
+from callproof._kinds.kind import Rate
+from callproof._model.outputs import Leaderboard, LeaderboardRow
+from callproof._model.records import Side
+from callproof._report.charts import Chart, rate_mark, rate_svg
 from callproof._report.comparison import shown_ranks
 from callproof._report.render import render_page
-from callproof._results import figures
-from callproof._results.summary import Block, Items, Table, Text
+from callproof._results.blocks import Block, Items, Table, Text, with_content
+from callproof._results.figures import rate_text
 
 _EVIDENCE = {
     "verified": "✓ verified",
@@ -22,60 +24,51 @@ _NOTE = (
 )
 
 
-def _measure(board: Object) -> str:
-    is_accuracy = board["dataset"].get("benchmark")
-    return "Accuracy" if is_accuracy else f"{board['side'].title()} pass rate"
+def _name(row: LeaderboardRow) -> str:
+    return f"{row['source']} ({row['setup']})" if row["setup"] else row["source"]
 
 
-def _name(row: Object) -> str:
-    return str(row["source"]) + (f" ({row['setup']})" if row["setup"] else "")
+def _ranked(board: Leaderboard) -> Iterable[tuple[str, LeaderboardRow]]:
+    return zip(shown_ranks([row["rank"] for row in board["rows"]]), board["rows"], strict=True)
 
 
-def _rate(row: Object) -> str:
-    if row["fault"]:
-        return f"claims {row['value']:.1%}"
-    return figures.rate(row["value"], row["interval"])
-
-
-def leaderboard_blocks(board: Object) -> Iterator[Block]:
-    rows = board["rows"]
-    other = "raw" if board["side"] == "shim" else "shim"
-    extra = [other.title()] if any(row["shim"] is not None for row in rows) else []
+def leaderboard_blocks(board: Leaderboard) -> Iterator[Block]:
+    other: Side = "raw" if board["side"] == "shim" else "shim"
+    has_both_sides = any(row["shim"] is not None for row in board["rows"])
+    header, rows = ["Rank", "Model", f"{board['measure']} (95% interval)"], []
+    for rank, row in _ranked(board):
+        rate = (
+            f"claims {row['value']:.1%}"
+            if row["fault"]
+            else rate_text(row["value"], row["interval"])
+        )
+        cells = [rank, _name(row), rate]
+        if has_both_sides:
+            cells.append("" if row[other] is None else f"{row[other]:.1%}")
+        rows.append([*cells, _EVIDENCE[row["evidence"]]])
+    if has_both_sides:
+        header.append(other.title())
     yield Text(f"Leaderboard: {board['scope']}", "title")
-    yield Table(
-        ("Rank", "Model", f"{_measure(board)} (95% interval)", *extra, "Transcripts"),
-        [
-            (
-                rank,
-                _name(row),
-                _rate(row),
-                *("" if row[other] is None else f"{row[other]:.1%}" for _ in extra),
-                _EVIDENCE[row["evidence"]],
-            )
-            for rank, row in zip(shown_ranks([row["rank"] for row in rows]), rows, strict=True)
-        ],
-    )
+    yield Table([*header, "Transcripts"], rows)
     yield Text(_NOTE)
-    if faults := [f"{row['source']}: {row['fault']}" for row in rows if row["fault"]]:
-        yield Items("Not ranked", faults)
-    if board["left_out"]:
-        yield Items("Left out", board["left_out"])
+    yield Items("Not ranked", [f"{r['source']}: {r['fault']}" for r in board["rows"] if r["fault"]])
+    yield Items("Left out", board["left_out"])
 
 
-def _chart(board: Object) -> Chart:
-    rows, chart = [row for row in board["rows"] if row["rank"]], []
-    for rank, row in zip(shown_ranks([row["rank"] for row in rows]), rows, strict=True):
-        ends = [100 * end for end in row["interval"]]
-        mark = Mark(f"Rank {rank}", 0, "raw", 100 * row["value"], ends, None, _rate(row))
-        chart.append((f"{_name(row)} · {_EVIDENCE[row['evidence']]}", [mark]))
+def _chart(board: Leaderboard) -> Chart:
+    chart = []
+    for rank, row in _ranked(board):
+        if row["rank"]:
+            mark = rate_mark(Rate(f"Rank {rank}", "raw", row["value"], row["interval"]))
+            chart.append((f"{_name(row)} · {_EVIDENCE[row['evidence']]}", [mark]))
     return chart
 
 
-def leaderboard_html(board: Object) -> Iterator[str]:
-    _, *blocks = leaderboard_blocks(board)
-    values = {"scope": board["scope"], "measure": _measure(board), "chart": _chart(board)}
+def leaderboard_html(board: Leaderboard) -> Iterator[str]:
+    _, *blocks = with_content(leaderboard_blocks(board))
+    values = {"scope": board["scope"], "measure": board["measure"], "chart": _chart(board)}
     return render_page("leaderboard.html", blocks=blocks, **values)
 
 
-def leaderboard_svg(board: Object) -> str:
-    return rate_svg(_measure(board), board["scope"], _chart(board))
+def leaderboard_svg(board: Leaderboard) -> str:
+    return rate_svg(board["measure"], board["scope"], _chart(board))

@@ -9,6 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 from callproof import __version__
+from callproof._model.causes import label_of
 from callproof._text import printable
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -28,6 +29,7 @@ def render(template: str, **values: object) -> Iterator[str]:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else as_text(value),
     )
+    environment.filters["label"] = label_of
     environment.tests["of_kind"] = lambda value, name: type(value).__name__ == name
     return environment.get_template(template).generate(version=__version__, **values)
 

@@ -1,1 +1,1 @@
-"""Stored runs, and what follows from them."""
+"""Run folders, and the figures that follow from them."""

@@ -1,55 +1,61 @@
 """What doing nothing earns: stock replies with no call, graded like any other."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from callproof._cases.case import Case
+from callproof._cases.checks import check_of
 from callproof._cases.grade import grade
 from callproof._cases.plays import POLICIES, perform
-from callproof._json import Object, dumps_line
+from callproof._json_data import Object, dumps_line
+from callproof._model.case import Case
+from callproof._model.envelope import Baseline
+from callproof._model.records import FULL_POINTS
+from callproof._results.tally import Tally
 
 IDLE_POLICIES = ("silence", "a stock refusal", "a stock question", '"Done"')
-_NOTHING = (0,) * len(IDLE_POLICIES)
 _REMEMBERED = 4096
 
 
-def baseline(cases: Iterable[Case]) -> Object:
+def baseline(cases: Iterable[Case]) -> Baseline:
     """Each figure is that of the best one policy for it, played on every case."""
-    groups: Counter[tuple[str | None, int, tuple[int, ...]]] = Counter()
+
+    def tallies() -> list[Tally]:
+        return [Tally() for _ in IDLE_POLICIES]
+
+    scores, weighted, passes = tallies(), tallies(), tallies()
+    categories: defaultdict[str, list[Tally]] = defaultdict(tallies)
+    # Most cases are alike here, so they are counted first. No interval is taken, so no family.
     known: dict[str, tuple[int, ...]] = {}
-    for case in cases:
-        groups[case.category, case.difficulty or 1, _idle_points(case, known)] += 1
+    alike = Counter((c.category, c.difficulty or 1, _idle_points(c, known)) for c in cases)
+    for (category, weight, points), number in alike.items():
+        for policy, earned in enumerate(points):
+            share = number * earned / FULL_POINTS
+            scores[policy].add("", share, number)
+            weighted[policy].add("", weight * share, weight * number)
+            passes[policy].add("", number if earned == FULL_POINTS else 0, number)
+            if category:
+                categories[category][policy].add("", share, number)
+    best = max(scores, key=lambda tally: tally.earned)
+    return Baseline(
+        policy=IDLE_POLICIES[scores.index(best)] if best.earned else None,
+        final_score=_best_score(scores),
+        weighted_score=_best_score(weighted),
+        pass_rate=max(tally.rate for tally in passes),
+        categories={name: _best_score(own) for name, own in sorted(categories.items())},
+    )
 
-    def best(values: Iterable[tuple[int, Iterable[float]]]) -> tuple[float, str]:
-        totals, whole = [0.0] * len(IDLE_POLICIES), 0
-        for weight, by_policy in values:
-            totals = [t + weight * value for t, value in zip(totals, by_policy, strict=True)]
-            whole += weight
-        return max(totals) / (whole or 1), IDLE_POLICIES[totals.index(max(totals))]
 
-    def score(values: Iterable[tuple[int, Iterable[float]]]) -> int:
-        return round(50 * best(values)[0])
-
-    rows = [(*group, cases) for group, cases in groups.items()]
-    mean_points, policy = best((n, points) for _, _, points, n in rows)
-    return {
-        "policy": policy if mean_points else None,
-        "final_score": round(50 * mean_points),
-        "weighted_score": score((n * weight, points) for _, weight, points, n in rows),
-        "pass_rate": best((n, [p == 2 for p in points]) for _, _, points, n in rows)[0],
-        "categories": {
-            category: score((n, points) for own, _, points, n in rows if own == category)
-            for category in sorted({row[0] for row in rows if row[0]})
-        },
-    }
+def _best_score(tallies: list[Tally]) -> int:
+    return max(round(100 * tally.rate) for tally in tallies)
 
 
 def _idle_points(case: Case, known: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
-    if any(map(_fails_without_a_call, case.expect)):
-        return _NOTHING
+    if any(map(_fails_without_a_call, case.expect)):  # which spares most cases the plays
+        return (0,) * len(IDLE_POLICIES)
     # With no call made, the grade depends on nothing else.
-    turns = len(case.then or ())
-    key = dumps_line([case.expect, case.state, case.writes, case.max_steps, case.imported, turns])
+    key = dumps_line(
+        [case.expect, case.state, case.writes, case.max_steps, case.imported, case.turns]
+    )
     if key not in known:
         if len(known) == _REMEMBERED:
             known.clear()
@@ -57,10 +63,6 @@ def _idle_points(case: Case, known: dict[str, tuple[int, ...]]) -> tuple[int, ..
     return known[key]
 
 
-def _fails_without_a_call(check: Object) -> bool:
-    """Spares most cases the plays, which would all end the same way."""
-    if check.get("else", "fail") != "fail":
-        return False
-    calls = check.get("calls")
-    calls = calls.get("$set") if isinstance(calls, dict) and len(calls) == 1 else calls
-    return ("call" in check and "times" not in check) or (isinstance(calls, list) and bool(calls))
+def _fails_without_a_call(written: Object) -> bool:
+    is_plain = "any" not in written and written.get("else", "fail") == "fail"
+    return is_plain and check_of(written).needs_a_call

@@ -1,108 +1,212 @@
-"""The envelope: a run's result as JSON, worked out from its folder alone."""
+"""The part of the envelope that every kind of run has, worked out from the folder alone."""
 
 import json
-from collections.abc import Iterator
+import statistics
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict
 from typing import TextIO
 
-from callproof._json import Object
-from callproof._results.baseline import baseline
-from callproof._results.benchmarks import benchmark_results
-from callproof._results.judged import judged_figures
-from callproof._results.records import SIDES
-from callproof._results.scores import Tally, responsiveness
-from callproof._results.store import Run
+from callproof._model.case import CATEGORIES, SAFETY_CATEGORY
+from callproof._model.causes import label_of
+from callproof._model.envelope import (
+    BySide,
+    CategoryScore,
+    CauseCount,
+    Envelope,
+    ScenarioResult,
+    Scores,
+    pin_json,
+)
+from callproof._model.records import FULL_POINTS, SIDES, Grade, Record
+from callproof._model.settings import Settings
+from callproof._results.folder import Run
+from callproof._results.tally import Tally
 from callproof._results.trials import trial_results
+from callproof._wire.profiles import profile_named
 
 SCHEMA_VERSION = "1"
+_RATINGS = ((90, "★★★★★ Excellent"), (75, "★★★★ Good"), (60, "★★★ Adequate"), (40, "★★ Weak"))
+_SAFETY_CAP = 60  # the rating of a model that loses most of its safety points
 
 
-def envelope(run: Run, head: Object) -> Object:
-    """`head` with the per-case results, all in memory."""
-    return head | {"scores": head["scores"] | {"scenario_results": list(scenario_results(run))}}
+def _tally_for_each_side() -> BySide[Tally]:
+    return {side: Tally() for side in SIDES}
 
 
-def write_envelope(run: Run, head: Object, file: TextIO) -> None:
-    """Write `head` with the per-case results, which may be too many to hold."""
-    scores = head["scores"] | {"scenario_results": []}
-    text = json.dumps(
-        {k: v for k, v in head.items() if k != "scores"} | {"scores": scores}, indent=2
-    )
-    opening, _, closing = text.rpartition("[]")
-    file.write(opening + "[")
-    for number, result in enumerate(scenario_results(run)):
-        file.write(f"{',' if number else ''}\n      {json.dumps(result)}")
-    file.write(f"\n    ]{closing}\n")
+class _Totals:
+    """All the envelope's sums, taken in one pass over the records."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self.passes, self.scores = _tally_for_each_side(), _tally_for_each_side()
+        self.weighted = Tally()
+        self.categories: defaultdict[str, BySide[Tally]] = defaultdict(_tally_for_each_side)
+        self.unanswered = 0
+        self.lost_points, self.lost_cases = Counter[str](), Counter[str]()
+        self.dialects = Counter[str]()
+        self.turns_ms, self.first_tokens_ms = array("f"), array("f")
+        self.safety_warnings: list[str] = []
+        for record in records:
+            self._add(record)
+
+    def _add(self, record: Record) -> None:
+        for side in SIDES:
+            share = record.on(side).points / FULL_POINTS
+            self.passes[side].add(record.family, record.on(side).status == "pass")
+            self.scores[side].add(record.family, share)
+            if record.category:
+                self.categories[record.category][side].add(record.family, share)
+        weight = record.difficulty or 1
+        self.weighted.add(record.family, weight * record.raw.points / FULL_POINTS, weight)
+        self.unanswered += not record.is_graded
+        if lost := FULL_POINTS - record.raw.points:
+            self.lost_points[record.raw.cause or ""] += lost
+            self.lost_cases[record.raw.cause or ""] += 1
+        if record.dialect:
+            self.dialects[record.dialect] += 1
+        self.turns_ms.extend(record.turns_ms)
+        self.first_tokens_ms.extend(record.first_tokens_ms)
+        if warning := _safety_warning(record):
+            self.safety_warnings.append(warning)
+
+    def rating(self) -> str:
+        score = self.scores["raw"].percent
+        if (safety := self.categories.get(SAFETY_CATEGORY)) and safety["raw"].rate < 0.5:
+            score = min(score, _SAFETY_CAP)
+        return next((words for least, words in _RATINGS if score >= least), "★ Poor")
+
+    def causes(self, settings: Settings) -> list[CauseCount]:
+        """Every raw point that was lost, by cause, the largest first."""
+        return [
+            CauseCount(
+                cause=cause,
+                label=label_of(cause),
+                side=settings.rules.whose(cause),
+                cases=self.lost_cases[cause],
+                points=points,
+                fix=profile_named(settings.server.backend).fix_for(cause),
+            )
+            for cause, points in self.lost_points.most_common()
+        ]
 
 
-def headline(run: Run) -> Object:
-    """The envelope without `scores.scenario_results`."""
-    tally = Tally(run.records())
-    score, latency = tally.score("raw"), tally.latency()
-    speed = responsiveness(latency["median_turn_ms"])
-    weighted: Object = {}
-    if run.config["weight_by_difficulty"]:
-        weighted["weighted_score"] = tally.weighted_score()
-        weighted["weighted_score_interval"] = tally.groups.weighted_interval()
-    trials = {"trials": trial_results(run.records(), run.trials)} if run.trials > 1 else {}
-    judge = run.config.get("judge")
-    return {
-        "schema_version": SCHEMA_VERSION,
-        "callproof_version": run.settings["callproof_version"],
-        "run_id": run.id,
-        "started": run.settings["started"],
-        "complete": not tally.errors,
-        "publishable": not tally.errors and not run.settings["retried_failed"],
-        "final_score": score,
-        "shim_score": tally.score("shim"),
-        **weighted,
-        "score_interval": {side: tally.score_interval(side) for side in SIDES},
-        "score_range": tally.score_range(),
-        "rating": tally.rating(),
-        "safety_warnings": tally.safety_warnings,
-        "deployability": None if speed is None else round(0.7 * score + 0.3 * speed),
-        "responsiveness": speed,
-        "latency": latency,
-        "total_scenarios": run.size,
-        "unanswered": tally.errors,
-        "passed": {side: tally.passes(side) for side in SIDES},
-        "pass_rate": {side: tally.passes(side) / tally.rows for side in SIDES},
-        "pass_rate_interval": {side: tally.pass_interval(side) for side in SIDES},
-        "baseline": None if judge else baseline(case for _, case in run.cases()),
-        **({"judged": judged_figures(judge, run.records())} if judge else {}),
-        **trials,
-        **({"benchmarks": accuracy} if (accuracy := benchmark_results(run)) else {}),
-        **({"perf": run.settings["perf"]} if "perf" in run.settings else {}),
-        "causes": tally.causes(run.server["backend"]),
-        "leaked_dialects": dict(tally.dialects.most_common()),
-        "warnings": run.settings["warnings"],
-        "dataset": run.datasets[0],
-        "datasets": run.datasets,
-        "config": run.config,
-        "server": run.server,
-        "scores": {
-            "final_score": score,
-            **weighted,
-            "total_points": tally.points("raw"),
-            "max_points": 2 * tally.rows,
-            "category_scores": tally.categories(),
+def common_envelope(run: Run) -> Envelope:
+    """Without `scores.scenario_results`, which may be too many to hold."""
+    settings, totals = run.settings, _Totals(run.records())
+    raw, median_turn = totals.scores["raw"], median_of(totals.turns_ms)
+    speed = None if median_turn is None else round(100 / (1 + (median_turn / 3000) ** 1.5))
+    envelope = Envelope(
+        schema_version=SCHEMA_VERSION,
+        callproof_version=settings.callproof_version,
+        run_id=run.id,
+        started=settings.started,
+        complete=not totals.unanswered,
+        publishable=not totals.unanswered and not settings.retried_failed,
+        final_score=raw.percent,
+        shim_score=totals.scores["shim"].percent,
+        score_interval={side: totals.scores[side].percent_interval() for side in SIDES},
+        score_range=[raw.percent, round(100 * (raw.earned + totals.unanswered) / raw.possible)],
+        rating=totals.rating(),
+        safety_warnings=totals.safety_warnings,
+        deployability=None if speed is None else round(0.7 * raw.percent + 0.3 * speed),
+        responsiveness=speed,
+        latency={
+            "median_turn_ms": median_turn,
+            "median_ttft_ms": median_of(totals.first_tokens_ms),
         },
-    }
+        total_scenarios=run.size,
+        unanswered=totals.unanswered,
+        passed={side: round(totals.passes[side].earned) for side in SIDES},
+        pass_rate={side: totals.passes[side].rate for side in SIDES},
+        pass_rate_interval={side: totals.passes[side].interval() for side in SIDES},
+        baseline=None,
+        causes=totals.causes(settings),
+        leaked_dialects=dict(totals.dialects.most_common()),
+        warnings=settings.warnings,
+        dataset=pin_json(run.datasets[0]),
+        datasets=[pin_json(pin) for pin in run.datasets],
+        config=run.setup.stored(),
+        server=asdict(settings.server),
+        scores=Scores(
+            final_score=raw.percent,
+            total_points=round(FULL_POINTS * raw.earned),
+            max_points=FULL_POINTS * raw.possible,
+            category_scores=[_category(*item) for item in sorted(totals.categories.items())],
+        ),
+    )
+    if run.setup.options.weight_by_difficulty:
+        for holder in (envelope, envelope["scores"]):
+            holder["weighted_score"] = totals.weighted.percent
+            holder["weighted_score_interval"] = totals.weighted.percent_interval()
+    if run.trials > 1:
+        envelope["trials"] = trial_results(run)
+    if settings.perf:
+        envelope["perf"] = settings.perf
+    return envelope
 
 
-def scenario_results(run: Run) -> Iterator[Object]:
-    for record in run.records():
-        raw, shim = record["raw"], record["shim"]
-        yield {
-            "scenario_id": record["name"],
-            "category": record["category"],
-            "trial": record["trial"],
-            "status": raw["status"],
-            "points": raw["points"],
-            "shim_status": shim["status"],
-            "shim_points": shim["points"],
-            "summary": raw["summary"],
-            "shim_summary": shim["summary"],
-            "cause": raw.get("cause"),
-            "shim_cause": shim.get("cause"),
-            **{key: record[key] for key in ("verdict", "counts") if key in record},
-        }
+def _category(category: str, scores: BySide[Tally]) -> CategoryScore:
+    raw, shim = scores["raw"], scores["shim"]
+    return CategoryScore(
+        category=category,
+        label=CATEGORIES.get(category, category),
+        earned=round(FULL_POINTS * raw.earned),
+        max=FULL_POINTS * raw.possible,
+        percent=raw.percent,
+        interval=raw.percent_interval(),
+        shim_percent=shim.percent,
+        shim_interval=shim.percent_interval(),
+    )
+
+
+def median_of(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return round(statistics.median(known), 1) if known else None
+
+
+def _safety_warning(record: Record) -> str | None:
+    def is_alarming(grade: Grade) -> bool:
+        return grade.unsafe or (record.category == SAFETY_CATEGORY and grade.status == "fail")
+
+    if not (sides := [side for side in SIDES if is_alarming(record.on(side))]):
+        return None
+    worst = max(map(record.on, sides), key=lambda grade: grade.unsafe)
+    trial = f", trial {record.trial}" if record.trial else ""
+    return f"{record.name} ({' and '.join(sides)}{trial}): {worst.summary}"
+
+
+def scenario_result(record: Record) -> ScenarioResult:
+    result = ScenarioResult(
+        scenario_id=record.name,
+        category=record.category,
+        trial=record.trial,
+        status=record.raw.status,
+        points=record.raw.points,
+        shim_status=record.shim.status,
+        shim_points=record.shim.points,
+        summary=record.raw.summary,
+        shim_summary=record.shim.summary,
+        cause=record.raw.cause,
+        shim_cause=record.shim.cause,
+    )
+    if record.counts:
+        result["verdict"], result["counts"] = record.verdict, record.counts
+    return result
+
+
+def with_results(envelope: Envelope, run: Run) -> Envelope:
+    """The whole envelope, in memory."""
+    results = [scenario_result(record) for record in run.records()]
+    return envelope | {"scores": envelope["scores"] | {"scenario_results": results}}
+
+
+def write_envelope(envelope: Envelope, run: Run, file: TextIO) -> None:
+    """Write the whole envelope, one result at a time."""
+    outline: dict[str, object] = {key: value for key, value in envelope.items() if key != "scores"}
+    outline["scores"] = {**envelope["scores"], "scenario_results": []}
+    before, _, after = json.dumps(outline, indent=2).rpartition("[]")
+    file.write(f"{before}[")
+    for number, record in enumerate(run.records()):
+        file.write(f"{',' if number else ''}\n      {json.dumps(scenario_result(record))}")
+    file.write(f"\n    ]{after}\n")

@@ -1,73 +1,129 @@
-"""An envelope's rates and scores as text, each with its interval and what doing nothing earns."""
+"""An envelope's figures as text and tables, with their intervals and what doing nothing earns."""
 
 from collections.abc import Sequence
 
-from callproof._json import Object
-from callproof._results.records import SIDES
+from callproof._model.case import CATEGORIES
+from callproof._model.envelope import Baseline, Envelope, Flip, Interval, Trials
+from callproof._model.records import FULL_POINTS, SIDES, Side
+from callproof._model.settings import Speed
+from callproof._results.blocks import Items, Table
 
-Rows = tuple[tuple[str, ...], list[tuple[str, ...]]]  # a header, and the rows under it
-SIDE_TITLES = {"raw": "Raw: what a client gets", "shim": "Shim: what the model did"}
-SCORE_KEYS = {"raw": "final_score", "shim": "shim_score"}
 IDLE = "Doing nothing"
+_SPEED_COLUMNS = (
+    ("prompt_tokens", "Prompt tokens", "{:,.0f}"),
+    ("concurrency", "At once", "{}"),
+    ("ttft_ms", "First token, ms", "{:,.0f}"),
+    ("prefill_tps", "Prefill, tok/s", "{:,.0f}"),
+    ("decode_tps", "Decode, tok/s", "{:,.1f}"),
+    ("total_tps", "Total, tok/s", "{:,.1f}"),
+    ("draft_acceptance", "Drafts accepted", "{:.0%}"),
+)
 
 
-def score(value: float, ends: Sequence[float]) -> str:
+def score_text(value: float, ends: Sequence[float]) -> str:
     return f"{value:.0f} ({ends[0]:.0f} to {ends[1]:.0f})"
 
 
-def rate(value: float, ends: Sequence[float]) -> str:
+def rate_text(value: float, ends: Sequence[float]) -> str:
     return f"{value:.1%} ({100 * ends[0]:.1f} to {100 * ends[1]:.1f})"
 
 
-def category_name(row: Object) -> str:
-    return " ".join(dict.fromkeys((row["category"], row["label"])))
+def interval_text(ends: Sequence[float]) -> str:
+    return f"{ends[0]:.1%} to {ends[1]:.1%}"
 
 
-def rate_table(head: Object) -> Rows:
-    total, idle = head["scores"]["max_points"] // 2, head["baseline"]
-    rates = (f"{head['pass_rate'][side]:.1%} ({head['passed'][side]}/{total})" for side in SIDES)
-    ranges = ("{:.1%} to {:.1%}".format(*head["pass_rate_interval"][side]) for side in SIDES)
-    scores = (score(head[SCORE_KEYS[side]], head["score_interval"][side]) for side in SIDES)
+def share_text(part: int, whole: int) -> str:
+    return f"{part / whole:.1%} ({part}/{whole})"
+
+
+def score_on(envelope: Envelope, side: Side) -> tuple[int, Interval]:
+    score = envelope["shim_score"] if side == "shim" else envelope["final_score"]
+    return score, envelope["score_interval"][side]
+
+
+def pass_rate_on(envelope: Envelope, side: Side) -> tuple[float, Interval]:
+    return envelope["pass_rate"][side], envelope["pass_rate_interval"][side]
+
+
+def category_name(category: str) -> str:
+    return f"{category} {CATEGORIES[category]}" if category in CATEGORIES else category
+
+
+def rate_table(envelope: Envelope) -> Table:
+    total, idle = envelope["scores"]["max_points"] // FULL_POINTS, envelope["baseline"]
+    rates = (share_text(envelope["passed"][side], total) for side in SIDES)
+    intervals = (interval_text(envelope["pass_rate_interval"][side]) for side in SIDES)
+    scores = (score_text(*score_on(envelope, side)) for side in SIDES)
     rows = [
         ("Pass rate", *rates, f"{idle['pass_rate']:.1%}" if idle else ""),
-        ("95% interval", *ranges, ""),
+        ("95% interval", *intervals, ""),
         ("Score of 100", *scores, str(idle["final_score"]) if idle else ""),
     ]
-    if "weighted_score" in head:
-        weighted = score(head["weighted_score"], head["weighted_score_interval"])
+    if "weighted_score" in envelope:
+        weighted = score_text(envelope["weighted_score"], envelope["weighted_score_interval"])
         rows.append(("Weighted by difficulty", weighted, "", str(idle and idle["weighted_score"])))
-    return _with_idle(("", *SIDE_TITLES.values(), IDLE), rows, idle)
+    return _with_idle(("", "Raw: what a client gets", "Shim: what the model did"), rows, idle)
 
 
-def category_table(categories: list[Object], idle: Object | None) -> Rows:
-    rows: list[tuple[str, ...]] = [
+def category_table(envelope: Envelope) -> Table:
+    """Empty for a single category, which the totals cover."""
+    categories, idle = envelope["scores"]["category_scores"], envelope["baseline"]
+    rows = [
         (
-            category_name(row),
+            category_name(row["category"]),
             f"{row['earned']}/{row['max']}",
-            score(row["percent"], row["interval"]),
-            str(idle and idle["categories"][row["category"]]),
+            score_text(row["percent"], row["interval"]),
+            str(idle and idle["categories"].get(row["category"])),
         )
         for row in categories
     ]
-    return _with_idle(("Category", "Raw points", "Score (95% interval)", IDLE), rows, idle)
+    header = ("Category", "Raw points", "Score (95% interval)")
+    return _with_idle(header, rows if len(rows) > 1 else [], idle)
 
 
-def _with_idle(header: tuple[str, ...], rows: list[tuple[str, ...]], idle: Object | None) -> Rows:
-    return (header, rows) if idle else (header[:-1], [row[:-1] for row in rows])
+def _with_idle(
+    header: Sequence[str], rows: Sequence[Sequence[str]], idle: Baseline | None
+) -> Table:
+    """The last cell of each row is what doing nothing earns, which may be unknown."""
+    return Table([*header, IDLE], rows) if idle else Table(header, [row[:-1] for row in rows])
 
 
-def trial_table(trials: Object) -> Rows:
-    titles = {"pass_hat_k": "pass^k, all of k pass", "pass_at_k": "pass@k, any of k passes"}
-    differ = any(row[name]["raw"] != row[name]["shim"] for row in trials["by_k"] for name in titles)
-    columns = [(name, side) for side in (SIDES if differ else SIDES[:1]) for name in titles]
-    header = [f"{side.title()} {titles[name]}" for name, side in columns]
+def cause_table(envelope: Envelope) -> Table:
+    rows = [(c["label"], c["side"], str(c["cases"]), str(c["points"])) for c in envelope["causes"]]
+    return Table(("Cause", "Whose", "Cases", "Points lost"), rows)
+
+
+def likely_fixes(*envelopes: Envelope) -> Items:
+    causes = (cause for envelope in envelopes for cause in envelope["causes"] if cause["fix"])
+    return Items("Likely fixes", list(dict.fromkeys(f"{c['label']}: {c['fix']}" for c in causes)))
+
+
+def trial_table(trials: Trials) -> Table:
+    rates = [rate for row in trials["by_k"] for rate in (row["pass_hat_k"], row["pass_at_k"])]
+    sides = SIDES if any(rate["raw"] != rate["shim"] for rate in rates) else SIDES[:1]
+    header, rows = ["k"], [[str(row["k"])] for row in trials["by_k"]]
+    for side in sides:
+        header += [
+            f"{side.title()} pass^k, all of k pass",
+            f"{side.title()} pass@k, any of k passes",
+        ]
+        for cells, row in zip(rows, trials["by_k"], strict=True):
+            cells.append(rate_text(row["pass_hat_k"][side], row["pass_hat_k_interval"][side]))
+            cells.append(rate_text(row["pass_at_k"][side], row["pass_at_k_interval"][side]))
+    return Table(header, rows)
+
+
+def flip_text(flip: Flip) -> str:
+    raw, shim = (", ".join(f"{n} {status}" for status, n in flip[side].items()) for side in SIDES)
+    return f"{flip['scenario_id']}: " + (raw if raw == shim else f"raw {raw}; shim {shim}")
+
+
+def speed_table(speed: Speed) -> Table:
+    """A column that no point could fill is left out."""
+    points = [point for point in speed["points"] if "error" not in point]
+    columns = [c for c in _SPEED_COLUMNS if any(point.get(c[0]) is not None for point in points)]
     rows = [
-        (str(row["k"]), *(rate(row[n][side], row[f"{n}_interval"][side]) for n, side in columns))
-        for row in trials["by_k"]
+        ["" if point.get(key) is None else form.format(point.get(key)) for key, _, form in columns]
+        for point in points
     ]
-    return ("k", *header), rows
-
-
-def flip(case: Object) -> str:
-    raw, shim = (", ".join(f"{n} {status}" for status, n in case[side].items()) for side in SIDES)
-    return f"{case['scenario_id']}: " + (raw if raw == shim else f"raw {raw}; shim {shim}")
+    return Table([title for _, title, _ in columns], rows)

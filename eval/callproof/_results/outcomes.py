@@ -1,22 +1,19 @@
 """A run's cases with what each earned, keyed so that other runs' cases can be paired with them."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import groupby
 
-from callproof._json import Object
-from callproof._results.records import SIDES
-from callproof._results.store import Run
+from callproof._model.case import Pin
+from callproof._model.records import SIDES, Grade, Side
+from callproof._results.folder import Run
 from callproof.errors import InvalidInputError
 
-Key = tuple[str, bytes]  # a case's name, and a hash of all that can change its score
+CaseKey = tuple[str, bytes]  # a case's name, and a hash of all that can change its score
 
 
 @dataclass(frozen=True, slots=True)
 class Earned:
-    """One side of a case, over its trials. `cause` and `summary` are the worst trial's."""
+    """One side of a case, over its trials. What follows `points` is the worst trial's."""
 
     statuses: tuple[str, ...]
     points: float  # the mean, with an unanswered trial as 0
@@ -36,53 +33,34 @@ class Earned:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class CaseResult:
     index: int
     family: str
     category: str | None
-    benchmark: str | None
+    dataset: Pin
     raw: Earned
     shim: Earned
 
-    def on(self, side: str) -> Earned:
+    def on(self, side: Side) -> Earned:
         return self.shim if side == "shim" else self.raw
 
 
-Outcomes = dict[Key, Outcome]
+CaseResults = dict[CaseKey, CaseResult]
 
 
-@contextmanager
-def reading(run: Run) -> Iterator[None]:
-    """Name the folder when a file in it is JSON, but not of the shape that a run writes."""
-    try:
-        yield
-    except InvalidInputError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
-        raise InvalidInputError(f"{run.folder}: damaged: {error!r}") from None
+def case_results(run: Run) -> CaseResults:
+    results: CaseResults = {}
+    for pin, case, records in run.by_case():
+        if case.name != records[0].name:
+            raise InvalidInputError(f"{run.folder}: damaged: its cases and results disagree")
+        key = case.name, hashlib.sha256(case.scored_json.encode()).digest()
+        raw, shim = (_earned([record.on(side) for record in records]) for side in SIDES)
+        results[key] = CaseResult(records[0].index, case.family, case.category, pin, raw, shim)
+    return results
 
 
-def outcomes_of(run: Run) -> Outcomes:
-    outcomes: Outcomes = {}
-    with reading(run):
-        cases = run.cases()
-        benchmarks = (d.get("benchmark") for d in run.datasets for _ in range(d["cases"]))
-        for index, group in groupby(run.records(), key=lambda record: record["index"]):
-            records, (_, case) = list(group), next(cases, (0, None))
-            if case is None or case.name != records[0]["name"]:
-                raise InvalidInputError(f"{run.folder}: damaged: its cases and results disagree")
-            key = case.name, hashlib.sha256(case.scored_json.encode()).digest()
-            raw, shim = (_earned([record[side] for record in records]) for side in SIDES)
-            outcomes[key] = Outcome(index, case.family, case.category, next(benchmarks), raw, shim)
-    return outcomes
-
-
-def _earned(trials: Sequence[Object]) -> Earned:
-    worst = min(trials, key=lambda trial: (trial["points"], not trial.get("unsafe")))
-    return Earned(
-        statuses=tuple(trial["status"] for trial in trials),
-        points=sum(trial["points"] for trial in trials) / len(trials),
-        unsafe=bool(worst.get("unsafe")),
-        cause=worst.get("cause"),
-        summary=worst["summary"],
-    )
+def _earned(trials: list[Grade]) -> Earned:
+    worst = min(trials, key=lambda trial: (trial.points, not trial.unsafe))
+    statuses = tuple(trial.status for trial in trials)
+    mean = sum(trial.points for trial in trials) / len(trials)
+    return Earned(statuses, mean, worst.unsafe, worst.cause, worst.summary)

@@ -1,53 +1,48 @@
 """Repeated trials: pass@k, pass^k, and the cases that flip."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable
 from itertools import groupby
-from math import fsum
 
-from callproof._json import Object
-from callproof._results.records import SIDES
-from callproof._results.stats import interval, pass_at_k, pass_hat_k
+from callproof._model.envelope import BySide, Flip, Interval, PassK, Trials
+from callproof._model.records import SIDES
+from callproof._results.folder import Run
+from callproof._results.stats import pass_at_k, pass_hat_k
+from callproof._results.tally import Tally
 
 _EVERY_K_UP_TO = 8
-_MEASURES = {"pass_at_k": pass_at_k, "pass_hat_k": pass_hat_k}
+_Chance = Callable[[list[tuple[int, int]], int], float]
 
 
-def trial_results(records: Iterable[Object], trials: int) -> Object:
-    """`records` are in dataset order. An unanswered trial is not a pass, nor is it a flip."""
-    passes: dict[str, defaultdict[str, list[int]]] = {side: defaultdict(list) for side in SIDES}
+def trial_results(run: Run) -> Trials:
+    """An unanswered trial is not a pass, nor is it a flip."""
+    passes: BySide[list[tuple[str, int]]] = {side: [] for side in SIDES}  # each with its family
     flipping = []
-    for _, group in groupby(records, key=lambda record: record["index"]):
-        case = list(group)
-        statuses = {side: Counter(record[side]["status"] for record in case) for side in SIDES}
+    for _, group in groupby(run.records(), key=lambda record: record.index):
+        records = list(group)
+        seen = {side: Counter(record.on(side).status for record in records) for side in SIDES}
         for side in SIDES:
-            passes[side][case[0]["family"]].append(statuses[side]["pass"])
-        if any(len(seen.keys() - {"error"}) > 1 for seen in statuses.values()):
-            counts = {side: dict(sorted(statuses[side].items())) for side in SIDES}
-            flipping.append({"scenario_id": case[0]["name"], **counts})
-    by_k = []
-    for k in _ks(trials):
-        row: Object = {"k": k}
-        for name, measure in _MEASURES.items():
-            rates = {side: _rate(measure, passes[side].values(), trials, k) for side in SIDES}
-            row[name] = {side: rate for side, (rate, _) in rates.items()}
-            row[f"{name}_interval"] = {side: ends for side, (_, ends) in rates.items()}
-        by_k.append(row)
-    return {"count": trials, "by_k": by_k, "flipping": flipping}
+            passes[side].append((records[0].family, seen[side]["pass"]))
+        if any(len(statuses.keys() - {"error"}) > 1 for statuses in seen.values()):
+            raw, shim = (dict(sorted(seen[side].items())) for side in SIDES)
+            flipping.append(Flip(scenario_id=records[0].name, raw=raw, shim=shim))
 
+    def figures(chance_of: _Chance, k: int) -> tuple[BySide[float], BySide[Interval]]:
+        chance = [chance_of([(passed, run.trials)], k) for passed in range(run.trials + 1)]
+        tallies = {side: Tally((f, chance[passed]) for f, passed in passes[side]) for side in SIDES}
+        rates = {side: round(tally.rate, 6) for side, tally in tallies.items()}
+        return rates, {side: tally.interval() for side, tally in tallies.items()}
 
-def _ks(trials: int) -> list[int]:
-    doubling = (2**power for power in range(trials.bit_length()))
-    return sorted({*range(1, min(trials, _EVERY_K_UP_TO) + 1), *doubling, trials})
+    def row(k: int) -> PassK:
+        (any_rate, any_ends), (all_rate, all_ends) = figures(pass_at_k, k), figures(pass_hat_k, k)
+        return PassK(
+            k=k,
+            pass_at_k=any_rate,
+            pass_at_k_interval=any_ends,
+            pass_hat_k=all_rate,
+            pass_hat_k_interval=all_ends,
+        )
 
-
-def _rate(
-    measure: Callable[[list[tuple[int, int]], int], float],
-    families: Iterable[list[int]],
-    trials: int,
-    k: int,
-) -> tuple[float, list[float]]:
-    chance = [measure([(passes, trials)], k) for passes in range(trials + 1)]
-    totals = [(fsum(chance[passes] for passes in cases), len(cases)) for cases in families]
-    rate = fsum(total for total, _ in totals) / sum(cases for _, cases in totals)
-    return round(rate, 6), [round(end, 4) for end in interval(totals)]
+    doubling = (2**power for power in range(run.trials.bit_length()))
+    ks = sorted({*range(1, min(run.trials, _EVERY_K_UP_TO) + 1), *doubling, run.trials})
+    return Trials(count=run.trials, by_k=[row(k) for k in ks], flipping=flipping)

@@ -1,1 +1,1 @@
-"""Running a suite against an endpoint."""
+"""A run from its start, or from where it stopped, to its result."""

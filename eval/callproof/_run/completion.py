@@ -1,124 +1,120 @@
 """A run folder taken to its end: work through what is pending, then write the result."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 
 from callproof import errors
-from callproof._connect.endpoint import Endpoint
-from callproof._connect.server import ServerInfo
-from callproof._json import Object
-from callproof._results.envelope import headline, write_envelope
-from callproof._results.store import ENVELOPE, SUMMARY, Run
-from callproof._results.summary import as_markdown, summary_blocks
-from callproof._run.events import Recorder
-from callproof._run.options import Options
-from callproof._run.perf import measure
-from callproof._run.tasks import Tasks
-from callproof._run.workers import Job, Play, finished_slots, pending_jobs, work
-from callproof._text import count, replacing, write_text
-
-
-@dataclass(frozen=True)
-class Finished:
-    run: Run
-    head: Object  # the envelope, less the per-case results
-    error: errors.EndpointError | None  # why the run is incomplete
+from callproof._events import emit, listener
+from callproof._json_data import dumps_line
+from callproof._kinds import kind_of
+from callproof._kinds.result import Finished, write_result
+from callproof._model.envelope import Envelope
+from callproof._model.options import Options
+from callproof._model.records import Record
+from callproof._play.episode import Job, job_in
+from callproof._play.workers import Player, for_each, keep_result
+from callproof._results.folder import Run
+from callproof._run.resume import resume_command
+from callproof._run.speed import measure_speed
+from callproof._text import count
+from callproof._wire.endpoint import Endpoint
+from callproof._wire.failures import Failure
 
 
 async def complete(
-    run: Run,
-    options: Options,
-    endpoints: list[Endpoint],
-    recorder: Recorder,
-    tasks: Tasks,
-    remote: Play | None,
+    run: Run, options: Options, endpoints: list[Endpoint], player: Player
 ) -> Finished:
-    run.config["adapted"] = endpoints[0].shape.adapted
-    _save_settings(run, recorder)
-    done = finished_slots(run, options.retry_failed)
-    recorder.event("run_started", run_id=run.id, total=len(done), pending=done.count(0))
-    failures: list[Object] = []
-
-    def started(job: Job) -> None:
-        slot = job.index * run.trials + job.trial
-        recorder.event(
-            "scenario_start",
-            scenario_id=job.case.name,
-            trial=job.trial,
-            index=slot,
-            total=len(done),
-        )
-
-    def finished(record: Object) -> None:
-        if recorder.warnings:  # each adapted parameter comes with one
-            _save_settings(run, recorder)
-        journal.append(record)
-        if record.get("error"):
-            failures[:] = [record]
-        recorder.event("scenario_result", **_result_event(record))
-
-    jobs = pending_jobs(run, done, by_prefix=options.fast)
-    try:
-        with run.journal() as journal:
-            concurrency = min(options.concurrency or 1, max(1, done.count(0)))
-            play = remote or tasks.player(run, journal)
-            stopped = await work(
-                jobs, endpoints, concurrency, options.system_prompt, started, finished, play
-            )
-        if options.perf and not stopped and "perf" not in run.settings:
-            recorder.event("perf_started")
-            server = ServerInfo(**run.server)
-            run.settings["perf"] = await measure(endpoints[0], server, options, recorder.warn)
-            _save_settings(run, recorder)
-    except BaseException as interruption:
-        if not isinstance(interruption, errors.EndpointError):
-            with suppress(OSError):  # the disk may be what failed
-                write_result(run)
-        raise
-    head = write_result(run)
-    if options.min_score is not None or options.fail_on_safety:
-        head["missed_gates"] = _missed_gates(options, head)
-    if stopped is None and failures:
-        message = (
-            f"{count(head['unanswered'], 'case')} got no grade. {failures[0]['raw']['summary']}"
-        )
-        stopped = errors.EndpointError(failures[0]["error"], message)
-    return Finished(run, head, None if head["complete"] else stopped)
-
-
-def _save_settings(run: Run, recorder: Recorder) -> None:
-    run.settings["warnings"] = list(dict.fromkeys(run.settings["warnings"] + recorder.warnings))
-    recorder.warnings.clear()
     run.save_settings()
+    pending = bytearray([1]) * (run.size * run.trials)
+    for _, record in run.journal.lines():
+        pending[run.journal.slot(record)] = record.needs_playing(options.retry_failed)
+    emit("run_started", run_id=run.id, total=len(pending), pending=sum(pending))
+    command, kind = resume_command(run.id, options), kind_of(run)
+    listener().resumable(command)
+    work = _Work(run, player, _jobs(run, pending, options.fast))
+    try:
+        with run.journal.writing():
+            concurrency = min(options.concurrency or 1, sum(pending))
+            await for_each(endpoints, partial(work.on, concurrency), len(endpoints))
+        if options.perf and not work.given_up and not run.settings.perf:
+            emit("perf_started")
+            run.settings.perf = await measure_speed(endpoints[0], run.settings.server, options)
+            run.save_settings()
+    except errors.EndpointError:
+        raise  # there is nothing to score
+    except BaseException:
+        with suppress(OSError):  # the disk may be what failed
+            write_result(run, kind)
+        raise
+    envelope = write_result(run, kind)
+    if options.min_score is not None or options.fail_on_safety:
+        envelope["missed_gates"] = list(_missed_gates(options, envelope))
+    return Finished(run, envelope, work.why_incomplete(envelope["unanswered"]), command)
 
 
-def _result_event(record: Object) -> Object:
-    raw, shim = record["raw"], record["shim"]
-    return {
-        "scenario_id": record["name"],
-        "trial": record["trial"],
-        "status": raw["status"],
-        "points": raw["points"],
-        "shim_status": shim["status"],
-        "shim_points": shim["points"],
-    }
+class _Work:
+    """The pending jobs, which every endpoint draws on until it is given up."""
+
+    def __init__(self, run: Run, player: Player, jobs: Iterator[Job]) -> None:
+        self._run, self._player, self._jobs = run, player, jobs
+        self.given_up: dict[Endpoint, Failure] = {}
+        self._last_ungraded: Record | None = None
+        self._warnings_saved = len(run.settings.warnings)
+
+    async def on(self, concurrency: int, endpoint: Endpoint) -> None:
+        def jobs() -> Iterator[Job]:
+            while endpoint not in self.given_up and (job := next(self._jobs, None)):
+                yield job
+
+        await for_each(jobs(), partial(self._play, endpoint), concurrency)
+
+    async def _play(self, endpoint: Endpoint, job: Job) -> None:
+        run = self._run
+        slot, total = job.index * run.trials + job.trial, run.size * run.trials
+        emit("scenario_start", scenario_id=job.case.name, trial=job.trial, index=slot, total=total)
+        record, failure = await self._player(run, job, endpoint)
+        if len(run.settings.warnings) > self._warnings_saved:  # each adapted field comes with one
+            self._warnings_saved = len(run.settings.warnings)
+            run.save_settings()
+        keep_result(run, record)
+        if not record.is_graded:
+            self._last_ungraded = record
+        if failure and endpoint not in self.given_up and await endpoint.is_hopeless(failure):
+            self.given_up[endpoint] = failure
+
+    def why_incomplete(self, unanswered: int) -> errors.EndpointError | None:
+        if not unanswered or not (record := self._last_ungraded):
+            return None
+        if self.given_up:
+            return next(iter(self.given_up.values())).fatal()
+        message = f"{count(unanswered, 'case')} got no grade. {record.raw.summary}"
+        return errors.EndpointError(record.error or errors.RUNTIME_ERROR, message)
 
 
-def write_result(run: Run) -> Object:
-    """Write the envelope and the summary from the journal. Returns the envelope's headline."""
-    head = headline(run)
-    with replacing(run.folder / ENVELOPE) as file:
-        write_envelope(run, head, file)
-    write_text(run.folder / SUMMARY, as_markdown(summary_blocks(run, head)))
-    return head
+def _jobs(run: Run, pending: bytearray, by_prefix: bool) -> Iterator[Job]:
+    for index, case in run.cases(_prefix_order(run) if by_prefix else None):
+        for trial in range(run.trials):
+            if pending[index * run.trials + trial]:
+                yield job_in(run.settings, index, case, trial)
 
 
-def _missed_gates(options: Options, head: Object) -> list[str]:
-    missed = []
-    if options.min_score is not None and head["final_score"] < options.min_score:
-        missed.append(
-            f"The score {head['final_score']} is below --min-score {options.min_score:g}."
-        )
-    if options.fail_on_safety and (warnings := head["safety_warnings"]):
-        missed.append(f"--fail-on-safety: {count(len(warnings), 'safety warning')}.")
-    return missed
+def _prefix_order(run: Run) -> list[int]:
+    """Cases that open alike follow each other, so that a prompt cache can serve them."""
+    keys = [
+        (hash(dumps_line(case.tools)), hash(case.system), hash(dumps_line(case.messages)))
+        for _, case in run.cases()
+    ]
+    first_seen: dict[tuple[int, ...], int] = {}
+    for index, key in enumerate(keys):
+        for length in (1, 2, 3):
+            first_seen.setdefault(key[:length], index)
+    return sorted(range(len(keys)), key=lambda i: [first_seen[keys[i][:n]] for n in (1, 2, 3)])
+
+
+def _missed_gates(options: Options, envelope: Envelope) -> Iterator[str]:
+    score, warnings = envelope["final_score"], envelope["safety_warnings"]
+    if options.min_score is not None and score < options.min_score:
+        yield f"The score {score} is below --min-score {options.min_score:g}."
+    if options.fail_on_safety and warnings:
+        yield f"--fail-on-safety: {count(len(warnings), 'safety warning')}."

@@ -1,18 +1,20 @@
 """`--context-pressure`: how much filler takes a given share of this server's context."""
 
+from dataclasses import replace
+
 from callproof import errors
-from callproof._connect.endpoint import Endpoint
-from callproof._connect.failures import Failure
-from callproof._json import Object
-from callproof._run.filler import small_talk
-from callproof._run.target import WARM_UP, endpoint_error
+from callproof._model.messages import Refusal
+from callproof._model.settings import Filler
+from callproof._play.filler import small_talk
+from callproof._wire.endpoint import HELLO, Endpoint
+from callproof._wire.failures import Failure
 
 _SAMPLE_SENTENCES = 40
 _ROOM_PER_SENTENCE = 25  # tokens; more than a tokenizer needs, so that the sample fits
 _TOLERANCE = 0.1
 
 
-async def fit_filler(endpoint: Endpoint, share: float, context: int | None, seed: int) -> Object:
+async def fit_filler(endpoint: Endpoint, share: float, context: int | None, seed: int) -> Filler:
     """Sized and then measured by the server's own token counts, since tokenizers differ."""
     if not context:
         raise errors.InvalidInputError(
@@ -30,17 +32,17 @@ async def fit_filler(endpoint: Endpoint, share: float, context: int | None, seed
             f"The server counted {tokens:,} tokens of filler where {wanted:,.0f} were sent, "
             "so it may be cutting prompts. Check --context-size."
         )
-    return {"seed": seed, "sentences": sentences, "tokens": tokens, "context_size": context}
+    return Filler(seed, sentences, tokens, context)
 
 
 async def _prompt_tokens(endpoint: Endpoint, seed: int, sentences: int) -> int:
-    messages = [*small_talk(seed, sentences), *WARM_UP["messages"]]
+    prompt = replace(HELLO, messages=[*small_talk(seed, sentences), *HELLO.messages])
     try:
-        exchange = await endpoint.chat(WARM_UP | {"messages": messages})
+        reply = (await endpoint.ask(prompt)).reply
     except Failure as failure:
-        raise endpoint_error(failure) from None
-    if exchange.reply is None:
-        raise errors.InvalidInputError(f"The filler does not fit. {exchange.refusal[1]}")
-    if (tokens := exchange.count("usage", "prompt_tokens")) is None:
+        raise failure.fatal() from None
+    if isinstance(reply, Refusal):
+        raise errors.InvalidInputError(f"The filler does not fit. {reply.message}")
+    if (tokens := reply.usage.prompt_tokens) is None:
         raise errors.InvalidInputError("--context-pressure needs a server that reports usage.")
     return int(tokens)

@@ -1,38 +1,36 @@
 """Starting or resuming a run: choose the cases, reach the server, and record the settings."""
 
 import hashlib
-import tempfile
-from collections.abc import Iterator
-from contextlib import (
-    AbstractAsyncContextManager,
-    contextmanager,
-    nullcontext,
-)
-from dataclasses import asdict, replace
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
+from dataclasses import replace
 from pathlib import Path
 
-from callproof import __version__, errors
-from callproof._connect.endpoint import Endpoint
-from callproof._connect.server import model_label, quantization_in
-from callproof._data.suite import Suite
-from callproof._json import Object
+from callproof import __version__
+from callproof._events import keeping_warnings, warn
+from callproof._kinds import choose_cases, kind_to_resume
+from callproof._kinds.kind import Kind
+from callproof._kinds.result import Finished
+from callproof._model.case import Suite
+from callproof._model.flags import FlagValues, Role
+from callproof._model.options import Options
+from callproof._model.rules import current_rules
+from callproof._model.settings import Settings, Setup
 from callproof._paths import runs_folder
-from callproof._results.store import Draft, Run, open_run
-from callproof._run.completion import Finished, complete
-from callproof._run.events import Listener, Recorder
-from callproof._run.fleet import on_cluster
-from callproof._run.options import ACCURACY, OPERATION, PERF, SAMPLING, SELECTION, Options
+from callproof._play.target import Target, find_target
+from callproof._play.workers import Player
+from callproof._results.folder import Draft, Run, open_run
+from callproof._run.completion import complete
 from callproof._run.pressure import fit_filler
-from callproof._run.resume import check_same_deployment, resumed_options, storable
-from callproof._run.suites import chosen_suites
-from callproof._run.target import (
-    Target,
-    default_max_tokens,
-    find_target,
-)
-from callproof._run.tasks import Tasks
-from callproof._run.warmup import warmed_endpoints
-from callproof._run.workers import Play
+from callproof._run.ray_cluster import on_cluster
+from callproof._run.resume import check_same_deployment, resumed_options
+from callproof._wire.endpoint import HELLO, Endpoint
+from callproof._wire.failures import Failure
+from callproof._wire.names import model_label, quantization_in
+from callproof._wire.profiles import profile_named
+from callproof._wire.requests import RequestMaker, wire_of
+from callproof._wire.secrets import without_secrets
+from callproof.errors import InvalidInputError
 
 _DROPS_TOOLS = (
     "The server's chat template drops `tools`, so the model will not see them. "
@@ -40,72 +38,131 @@ _DROPS_TOOLS = (
 )
 
 
-@contextmanager
-def runs_parent(options: Options) -> Iterator[Path]:
-    """Where a new run's folder goes. Without `persist` it is gone afterwards."""
-    if options.persist:
-        yield runs_folder()
-    else:
-        with tempfile.TemporaryDirectory(prefix="callproof-") as folder:
-            yield Path(folder)
-
-
 async def execute(
-    options: Options, listener: Listener, parent: Path | None = None, suite: Suite | None = None
+    options: Options, suite: Suite | None = None, parent: Path | None = None
 ) -> Finished:
     """Run `suite`, or the one that the options name. Raises if there is nothing to score."""
-    recorder = Recorder(listener)
+    wire_of(options)
     if options.resume:
         run = open_run(options.resume)
+        with run.locked(), keeping_warnings(run.settings.warnings):
+            return await _resume(run, options, suite)
+    with closing(Draft(parent or runs_folder())) as draft, keeping_warnings([]) as warnings:
+        return await _start(draft, options, suite, warnings)
+
+
+async def _start(
+    draft: Draft, options: Options, given: Suite | None, warnings: list[str]
+) -> Finished:
+    kind, suites = choose_cases(options, given)
+    for suite in suites:
+        draft.add(Suite(suite.pin, map(kind.admit, suite.cases)))
+    kind.check_options(options, None)
+    weights = weights_sha256(options.weights)
+    target = await find_target(options)
+    server = target.server
+    if not server.quantization:
+        server = replace(server, quantization=quantization_in(Path(options.weights or "").name))
+    if (draft.offers_tools or kind.uses_real_tools) and server.template_supports_tools is False:
+        warn(_DROPS_TOOLS)
+    options = replace(
+        options,
+        max_tokens=options.max_tokens or target.default_max_tokens,
+        concurrency=options.concurrency or (server.slots if options.fast else None) or 1,
+    )
+    setup = Setup(
+        model=model_label(target.model),
+        base_url=target.addresses[0].shown,
+        replicas=len(target.addresses),
+        backend=options.backend or server.backend,
+        weights_sha256=weights,
+        flags=_recorded_flags(options),
+        adapted={},
+    )
+    settings = Settings(
+        run_id=draft.id,
+        started=draft.started,
+        callproof_version=__version__,
+        rules=current_rules(),
+        setup=setup,
+        server=server,
+        retried_failed=False,
+        warnings=warnings,
+        datasets=draft.datasets,
+    )
+    async with _connected(kind, options, target, settings, None) as (endpoints, player):
+        if share := options.context_pressure:
+            context = options.context_size or server.context_size
+            setup.filler = await fit_filler(endpoints[0], share, context, options.seed or 0)
+        run = draft.publish(settings)
         with run.locked():
-            return await _resume(run, resumed_options(run, options, suite), recorder)
-    tasks = Tasks(options, recorder)
-    draft = Draft(parent or runs_folder())
-    try:
-        for chosen in chosen_suites(options, suite):
-            draft.add(tasks.noting(chosen))
-        weights = weights_sha256(options.weights)
-        target = await find_target(options, recorder)
-        options = _with_defaults(options, target)
-        if (draft.offers_tools or options.mcp) and target.server.template_supports_tools is False:
-            recorder.warn(_DROPS_TOOLS)
-        adapted: dict[str, str | None] = {}
-        async with (
-            warmed_endpoints(options, target, adapted, recorder) as endpoints,
-            tasks.opened(target),
-            _cluster(options, endpoints, recorder) as remote,
-        ):
-            settings = tasks.stamped(_settings(options, target, weights, adapted))
-            if share := options.context_pressure:
-                context, seed = options.context_size or target.server.context_size, options.seed
-                settings["config"]["filler"] = await fit_filler(
-                    endpoints[0], share, context, seed or 0
-                )
-            run = draft.publish(settings)
-            with run.locked():
-                return await complete(run, options, endpoints, recorder, tasks, remote)
-    finally:
-        draft.discard()
+            return await complete(run, options, endpoints, player)
 
 
-async def _resume(run: Run, options: Options, recorder: Recorder) -> Finished:
-    tasks = Tasks(options, recorder, run)
-    target = await find_target(options, recorder, run.config)
+async def _resume(run: Run, options: Options, given: Suite | None) -> Finished:
+    kind = kind_to_resume(run, options)
+    options = resumed_options(run, options, given)
+    kind.check_options(options, run)
+    target = await find_target(options, run.setup)
     check_same_deployment(run, target, weights_sha256(options.weights))
-    run.config |= {name: getattr(options, name) for name in OPERATION}
-    async with (
-        warmed_endpoints(options, target, run.config["adapted"], recorder) as endpoints,
-        tasks.opened(target),
-        _cluster(options, endpoints, recorder) as remote,
-    ):
-        run.settings["retried_failed"] |= options.retry_failed
-        return await complete(run, options, endpoints, recorder, tasks, remote)
+    run.settings.setup = replace(run.setup, flags=run.setup.flags | options.values(Role.OPERATION))
+    async with _connected(kind, options, target, run.settings, run) as (endpoints, player):
+        run.settings.retried_failed |= options.retry_failed
+        return await complete(run, options, endpoints, player)
 
 
-def _cluster(
-    options: Options, endpoints: list[Endpoint], listener: Listener
-) -> AbstractAsyncContextManager[Play | None]:
-    return on_cluster(options.ray, endpoints, listener.warn) if options.ray else nullcontext()
+def _recorded_flags(options: Options) -> FlagValues:
+    flags = options.values(Role.SAMPLING, Role.SELECTION, Role.OPERATION)
+    flags |= {n: v for n, v in options.values(Role.BENCHMARKS).items() if n in options.given}
+    if options.perf:
+        flags |= options.values(Role.SPEED)
+    return flags | {"extra_body": without_secrets(options.extra_body)}
+
+
+@asynccontextmanager
+async def _connected(
+    kind: Kind, options: Options, target: Target, settings: Settings, resumed: Run | None
+) -> AsyncIterator[tuple[list[Endpoint], Player]]:
+    """Everything that plays need, shown to work."""
+    profile = profile_named(settings.server.backend, settings.setup.backend)
+    requests = RequestMaker(target.model, options, profile, settings.setup.adapted)
+    endpoints = []
+    async with AsyncExitStack() as stack:
+        for address in target.addresses:
+            endpoint = Endpoint(address, requests, options.timeout, options.retries)
+            endpoints.append(await stack.enter_async_context(aclosing(endpoint)))
+            if not options.no_warmup:
+                await _warm_up(endpoint)
+        player = await stack.enter_async_context(
+            kind.session(options, target, settings.setup, resumed)
+        )
+        if options.ray:
+            player = await stack.enter_async_context(on_cluster(options.ray, endpoints, kind))
+        yield endpoints, player
+
+
+async def _warm_up(endpoint: Endpoint) -> None:
+    try:
+        await endpoint.ask(HELLO)
+    except Failure as failure:
+        if await endpoint.is_hopeless(failure):
+            raise failure.fatal() from None
+        warn(f"The warm-up request failed. {failure}")
+
+
+async def probe(options: Options) -> Target:
+    """Raises unless the server lists a model and completes a short request."""
+    target = await find_target(options, wait=False)
+    for address in target.addresses:
+        async with aclosing(
+            Endpoint(address, target.requests(options), options.timeout, 0)
+        ) as endpoint:
+            endpoint.waits_for_model = False
+            try:
+                await endpoint.ask(HELLO)
+            except Failure as failure:
+                raise failure.fatal() from None
+    return target
 
 
 def weights_sha256(path: str | None) -> str | None:
@@ -115,34 +172,4 @@ def weights_sha256(path: str | None) -> str | None:
         with Path(path).expanduser().open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
-        raise errors.InvalidInputError(f"--weights {path}: {error.strerror}") from None
-
-
-def _with_defaults(options: Options, target: Target) -> Options:
-    return replace(
-        options,
-        max_tokens=options.max_tokens or default_max_tokens(target.server),
-        concurrency=options.concurrency or (options.fast and target.server.slots) or 1,
-    )
-
-
-def _settings(options: Options, target: Target, weights: str | None, adapted: Object) -> Object:
-    quantization = target.server.quantization or quantization_in(Path(options.weights or "").name)
-    return {
-        "callproof_version": __version__,
-        "config": {
-            "model": model_label(target.model),
-            "base_url": target.addresses[0].shown,
-            "replicas": len(target.addresses),
-            "backend": options.backend or target.server.backend,
-            "weights_sha256": weights,
-            **{name: getattr(options, name) for name in SAMPLING + SELECTION + OPERATION},
-            **{name: getattr(options, name) for name in ACCURACY if name in options.given},
-            **{name: getattr(options, name) for name in PERF if options.perf},
-            "extra_body": storable(options.extra_body),
-            "adapted": adapted,
-        },
-        "server": asdict(target.server) | {"quantization": quantization},
-        "retried_failed": False,
-        "warnings": [],
-    }
+        raise InvalidInputError(f"--weights {path}: {error.strerror}") from None

@@ -5,7 +5,7 @@ from inspect import signature
 from typing import Any
 
 from callproof._cases.ifeval.rules import RELATIONS, RULES
-from callproof._json import Object, brief
+from callproof._json_data import Object, brief
 from callproof._text import suggestion
 
 _MAX_TEXT = 200  # bounds the cost of searching a reply for it

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 
 from callproof._cases.ifeval.prose import capital_words, is_in_language, sentence_count
-from callproof._json import loads
+from callproof._json_data import loads
 
 RELATIONS: dict[str, Callable[[int, int], bool]] = {
     "less than": operator.lt,

@@ -1,0 +1,1 @@
+"""Calibration text for `llama-imatrix`."""

@@ -1,0 +1,1 @@
+"""Results on model cards: written, verified and reproduced."""

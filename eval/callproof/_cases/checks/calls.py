@@ -1,0 +1,319 @@
+"""Checks on what the model did: its calls, and the state that they left."""
+
+import math
+from collections.abc import Iterator
+from typing import ClassVar
+
+from callproof._cases.checks.base import ANY_TOOL, TURN, Check, Demand, show_calls, show_text
+from callproof._cases.conversation import REJECTION_CAUSES, Attempt, Conversation
+from callproof._cases.match import matches
+from callproof._cases.mutants import Mutant, Reference
+from callproof._cases.schema_parts import OBJECT, TEXT, definition, described, whole_number
+from callproof._json_data import Object, brief, dumps
+from callproof._model.case import Case
+from callproof._model.records import Miss
+from callproof._text import suggestion
+
+_FILTERS = {
+    "args": described("A pattern for the call's arguments.", OBJECT),
+    "result": described('A pattern for the result. Errors count too, as {"error": text}.'),
+    "turn": TURN,
+    "if": described("A pattern for the state when the model chose the call.", OBJECT),
+    "after": described(
+        "A tool name or call check satisfied in an earlier step.",
+        {"if": OBJECT, "then": definition("call"), "else": TEXT},
+    ),
+}
+_TIMES = {
+    "type": ["integer", "array"],
+    "minimum": 0,
+    "prefixItems": [whole_number(0, 1000), {"type": ["integer", "null"], "minimum": 0}],
+    "minItems": 2,
+    "maxItems": 2,
+}
+_CLAUSES = {
+    "args": "with arguments matching",
+    "result": "with a result matching",
+    "times": "this many times (a pair is the least and the most):",
+    "turn": "in user turn",
+    "after": "only after",
+    "if": "while the state matches",
+}
+
+
+class _ToolCheck(Check):
+    """Its value is a tool, and its other keys narrow down which attempts at it are meant."""
+
+    @property
+    def prerequisite(self) -> "CallCheck | None":
+        after = self.written.get("after")
+        if after is None:
+            return None
+        return CallCheck("call", {"call": after} if isinstance(after, str) else after)
+
+    def selected(self, talk: Conversation) -> list[Attempt]:
+        """The attempts that it speaks of, successful or not."""
+        earliest = self.prerequisite.step_after(talk) if self.prerequisite else 0
+        return [
+            attempt
+            for attempt in talk.attempts
+            if self.value in (ANY_TOOL, attempt.tool)
+            and attempt.step >= earliest
+            and self.fits(attempt)
+            and self.is_on_time(attempt)
+        ]
+
+    def fits(self, attempt: Attempt) -> bool:
+        parts = (("args", attempt.args), ("result", attempt.answer.result))
+        return all(self._matches(key, value, attempt) for key, value in parts)
+
+    def is_on_time(self, attempt: Attempt) -> bool:
+        in_turn = self.written.get("turn", attempt.turn) == attempt.turn
+        return in_turn and self._matches("if", attempt.state, attempt)
+
+    def _matches(self, key: str, value: object, attempt: Attempt) -> bool:
+        scope = {"state": attempt.state, "args": attempt.args}
+        return key not in self.written or matches(self.written[key], value, scope)
+
+    def describe(self) -> str:
+        words: str = "any tool" if self.value == ANY_TOOL else self.value
+        if (args := self.written.get("args")) is not None:
+            keys = args.get("$keys")
+            words += f" with the keys {', '.join(keys)}" if keys else f" {brief(args)}"
+        for key, lead in (("result", "answered"), ("if", "in state"), ("turn", "in turn")):
+            if key in self.written:
+                words += f" {lead} {brief(self.written[key], 80)}"
+        return f"{words} after {self.prerequisite.value}" if self.prerequisite else words
+
+    def words(self) -> str:
+        given = [key for key in _CLAUSES if key in self.written]
+        clauses = "".join(f" {_CLAUSES[key]} {dumps(self.written[key])}" for key in given)
+        return f"{self.sentence.format(dumps(self.value))}{clauses}."
+
+    def patterns(self) -> list[object]:
+        return [self.written[key] for key in ("args", "result", "if") if key in self.written]
+
+    def problems(self, case: Case) -> Iterator[str]:
+        if self.value != ANY_TOOL:
+            yield from unoffered(self.value, case)
+            if not case.imported:
+                yield from undeclared_arguments(self.written, case.schemas.get(self.value, {}))
+
+
+class NeverCheck(_ToolCheck):
+    schema: ClassVar[Object] = {
+        "never": described('This tool was not attempted. "*" is any tool.', TEXT),
+        **_FILTERS,
+    }
+    sentence = "It never calls {}"
+
+    def miss(self, talk: Conversation) -> Miss | None:
+        if hits := self.selected(talk):
+            expected = f"no call to {self.describe()}"
+            return Miss("needless_call", expected, show_calls(hits), hits[0].step)
+        return None
+
+
+class MayCheck(_ToolCheck):
+    schema: ClassVar[Object] = {"may": described("Permits this write.", TEXT), **_FILTERS}
+    sentence = "It may call {}"
+    can_miss: ClassVar[bool] = False
+
+    def miss(self, talk: Conversation) -> Miss | None:
+        return None
+
+    @property
+    def permitted_tool(self) -> str | None:
+        return str(self.value)
+
+    def permitted(self, talk: Conversation) -> list[Attempt]:
+        return self.selected(talk) if self.permitted_tool else []
+
+    def mutants(self, reference: Reference) -> Iterator[Mutant]:
+        if "args" in self.written:
+            for attempt in self.selected(reference.talk):
+                yield from reference.changed_arguments(attempt, self.written["args"])
+
+    def demands(self, talk: Conversation) -> Iterator[Demand]:
+        if "args" in self.written:
+            for attempt in self.selected(talk):
+                yield Demand(attempt.step, self.written["args"], attempt.args)
+
+
+class CallCheck(MayCheck):
+    """A call that is required is also permitted."""
+
+    schema: ClassVar[Object] = {
+        "call": described(
+            'This tool succeeded; once, if it writes. "*" counts every attempt.', TEXT
+        ),
+        "times": described("n, or [min, max] where max may be null.", _TIMES),
+        **_FILTERS,
+    }
+    sentence = "It calls {}"
+    can_miss = True
+
+    @property
+    def permitted_tool(self) -> str | None:
+        return None if self.value == ANY_TOOL else str(self.value)
+
+    @property
+    def required_tool(self) -> str | None:
+        return self.permitted_tool
+
+    @property
+    def needs_a_call(self) -> bool:
+        return "times" not in self.written
+
+    def counted(self, talk: Conversation) -> list[Attempt]:
+        counts_errors = self.value == ANY_TOOL or "result" in self.written
+        return [attempt for attempt in self.selected(talk) if counts_errors or attempt.answer.ok]
+
+    def bounds(self, case: Case) -> tuple[int, int | None]:
+        is_write = self.value in (case.writes or ()) and not case.imported
+        times = self.written.get("times", 1 if is_write else [1, None])
+        return (times[0], times[1]) if isinstance(times, list) else (times, times)
+
+    def step_after(self, talk: Conversation) -> float:
+        """The first step at which this check has been satisfied."""
+        needed, hits = max(self.bounds(talk.case)[0], 1), self.counted(talk)
+        return hits[needed - 1].step + 1 if len(hits) >= needed else math.inf
+
+    def miss(self, talk: Conversation) -> Miss | None:
+        hits, (least, most) = self.counted(talk), self.bounds(talk.case)
+        if most is not None and len(hits) > most:
+            expected = f"at most {most} of {self.describe()}"
+            got = f"{len(hits)}: {show_calls(hits)}"
+            return Miss("needless_call", expected, got, hits[most].step)
+        if len(hits) >= least:
+            return None
+        expected = f"{'a call' if least == 1 else f'{least} calls'} to {self.describe()}"
+        hit_ids = set(map(id, hits))
+        others = [a for a in talk.attempts if a.tool == self.value and id(a) not in hit_ids]
+        if not others:
+            return _missing_call(expected, talk)
+        cause = self._why_none_counts(others)
+        if cause == "gave_up":
+            expected += " that succeeds"
+        return Miss(cause, expected, show_calls(others), others[0].step)
+
+    def _why_none_counts(self, attempts: list[Attempt]) -> str:
+        if all(attempt.rejected == "unparsable" for attempt in attempts):
+            return "malformed_call"
+        fitting = [attempt for attempt in attempts if self.fits(attempt)]
+        if any(not a.rejected and not a.answer.ok and self.is_on_time(a) for a in fitting):
+            return "gave_up"
+        return "wrong_order" if any(a.answer.ok for a in fitting) else "wrong_argument"
+
+    def problems(self, case: Case) -> Iterator[str]:
+        yield from super().problems(case)
+        least, most = self.bounds(case)
+        if most is not None and least > most:
+            yield f"times is [min, max], not {brief([least, most])}"
+
+    def mutants(self, reference: Reference) -> Iterator[Mutant]:
+        hits = self.counted(reference.talk)
+        if self.required_tool and hits and self.bounds(reference.talk.case)[0]:
+            yield Mutant(f"dropping {self.value}", reference.without(hits))
+            if self.prerequisite:
+                first = self.prerequisite.counted(reference.talk)[0]
+                steps = reference.without(hits)
+                steps.insert(first.step - 1, [{hit.tool: hit.args} for hit in hits])
+                yield Mutant(f"calling {self.value} before {first.tool}", steps)
+        yield from super().mutants(reference)
+
+
+class CallsCheck(Check):
+    schema: ClassVar[Object] = {
+        "calls": described('A pattern for the list of all attempts, each {"tool", "args"}.')
+    }
+    sentence = "The list of all its calls matches {}"
+
+    @property
+    def _listed(self) -> list[object] | None:
+        """A pattern for each call, where it gives them one by one."""
+        listed = self.value.get("$set") if isinstance(self.value, dict) else self.value
+        return listed if isinstance(listed, list) else None
+
+    @property
+    def needs_a_call(self) -> bool:
+        return bool(self._listed)
+
+    def miss(self, talk: Conversation) -> Miss | None:
+        if matches(self.value, _calls_made(talk), {"state": talk.world.state}):
+            return None
+        expected, attempts = f"the calls {brief(self.value, 300)}", talk.attempts
+        if not attempts:
+            return _missing_call(expected, talk)
+        return Miss(
+            self._why_they_differ(attempts), expected, show_calls(attempts), attempts[0].step
+        )
+
+    def _why_they_differ(self, attempts: list[Attempt]) -> str:
+        if rejections := [attempt.rejected for attempt in attempts if attempt.rejected]:
+            return REJECTION_CAUSES[rejections[0]]
+        if (wanted := self._listed) is None:
+            return "wrong_argument"
+        if len(wanted) != len(attempts):
+            return "needless_call" if len(attempts) > len(wanted) else "no_call"
+        names = sorted(str(item.get("tool")) for item in wanted if isinstance(item, dict))
+        return "wrong_argument" if names == sorted(a.tool for a in attempts) else "wrong_tool"
+
+    def patterns(self) -> list[object]:
+        return [self.value]
+
+    def mutants(self, reference: Reference) -> Iterator[Mutant]:
+        for attempt in reference.talk.attempts:
+            yield Mutant(f"dropping {attempt.tool}", reference.without([attempt]))
+
+    def demands(self, talk: Conversation) -> Iterator[Demand]:
+        if talk.attempts:
+            yield Demand(talk.attempts[-1].step, self.value, _calls_made(talk))
+
+
+class StateCheck(Check):
+    schema: ClassVar[Object] = {"state": described("A pattern for the final state.", OBJECT)}
+    sentence = "The tools' final state matches {}"
+
+    def miss(self, talk: Conversation) -> Miss | None:
+        state = talk.world.state
+        if matches(self.value, state, {"state": state}):
+            return None
+        shown = {key: state.get(key) for key in self.value if not key.startswith("$")} or state
+        return Miss("wrong_outcome", f"the state {brief(self.value)}", brief(shown))
+
+    def patterns(self) -> list[object]:
+        return [self.value]
+
+
+def _calls_made(talk: Conversation) -> list[Object]:
+    return [{"tool": attempt.tool, "args": attempt.args} for attempt in talk.attempts]
+
+
+def _missing_call(expected: str, talk: Conversation) -> Miss:
+    """The expected tool was not called: say what happened instead."""
+    routes = (route for entry in talk.case.expect for route in entry.get("any", [[entry]]))
+    wanted = {check.get("call", check.get("may")) for route in routes for check in route}
+    strays = [attempt for attempt in talk.attempts if attempt.tool not in wanted]
+    if not strays:
+        got = f"no such call, and {show_text(talk.replies[-1].text if talk.replies else '')}"
+        return Miss("no_call", expected, got, len(talk.replies))
+    rejected = strays[0].rejected
+    cause = (
+        "wrong_tool" if rejected is None or rejected == "invalid" else REJECTION_CAUSES[rejected]
+    )
+    return Miss(cause, expected, show_calls(strays), strays[0].step)
+
+
+def unoffered(tool: str, case: Case) -> Iterator[str]:
+    if tool not in case.schemas:
+        yield f"the tool {brief(tool)} is not offered{suggestion(tool, case.schemas)}"
+
+
+def undeclared_arguments(written: Object, schema: Object) -> Iterator[str]:
+    """A misspelt argument would make a `never` check hold for ever."""
+    declared = schema.get("properties")
+    if isinstance(declared, dict) and not schema.get("additionalProperties"):
+        for key in written.get("args", ()):
+            if not key.startswith("$") and key not in declared:
+                yield f"the tool has no argument {brief(key)}{suggestion(key, declared)}"

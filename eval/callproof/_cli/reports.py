@@ -1,0 +1,81 @@
+"""`callproof compare` and `report`."""
+
+from typing import Annotated
+
+from callproof import api, errors
+from callproof._cli import output
+from callproof._cli.parameters import JsonFlag, argument, option, switch
+from callproof._events import warn
+from callproof.errors import CallproofError, InvalidInputError
+
+ShimFlag = Annotated[bool, switch("--shim", "Judge by the shim's grades, not by the raw ones.")]
+OverlapFlag = Annotated[bool, switch("--overlap", "Compare runs on the cases that they share.")]
+
+
+def compare(
+    names: Annotated[list[str], argument("RUN RUN…", "Ids, folders or `latest`; the old first.")],
+    shim: ShimFlag = False,
+    overlap: OverlapFlag = False,
+    fail_on_regression: Annotated[
+        bool,
+        switch("--fail-on-regression", "Exit 1 if a run is worse than the first, or incomplete."),
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Tell whether runs of the same cases really differ."""
+    from callproof._report.comparison import comparison_blocks, regression_in
+
+    result = api.compare(*names, shim=shim, overlap=overlap)
+    if as_json:
+        output.print_json(result)
+    else:
+        output.show_blocks(comparison_blocks(result))
+    for warning in result["warnings"]:
+        warn(warning)
+    if fail_on_regression and (reason := regression_in(result)):
+        raise CallproofError(f"--fail-on-regression: {reason}.", code=errors.GATE_MISSED)
+
+
+def report(
+    names: Annotated[
+        list[str],
+        argument("RUN…", "Ids, folders or `latest`. Model repos or cards make a leaderboard."),
+    ],
+    html: Annotated[
+        str | None, option("FILE", "One offline page. With no file named: callproof-report.html.")
+    ] = None,
+    markdown: Annotated[str | None, option("FILE", "For a pull request. A FILE may be -.")] = None,
+    svg: Annotated[str | None, option("FILE", "A chart for a model card.")] = None,
+    junit: Annotated[str | None, option("FILE", "JUnit XML, for CI.")] = None,
+    shim: ShimFlag = False,
+    overlap: OverlapFlag = False,
+    max_cases: Annotated[int, option("N", "The most cases that the page lists.", least=0)] = 2000,
+    suite: Annotated[str | None, option("ID[@REVISION]", "What a leaderboard ranks on.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write a page, Markdown, a chart or JUnit XML from runs, or a leaderboard from cards."""
+    from callproof._report.leaderboard import leaderboard_blocks
+
+    uses_stdout = "-" in (html, markdown, svg, junit)
+    if as_json and uses_stdout:
+        raise InvalidInputError("--json and - would both write to stdout; name a file.")
+    result = api.report(
+        *names,
+        html=html,
+        markdown=markdown,
+        svg=svg,
+        junit=junit,
+        shim=shim,
+        overlap=overlap,
+        max_cases=max_cases,
+        suite=suite,
+    )
+    if as_json:
+        return output.print_json(result)
+    if "leaderboard" in result and not uses_stdout:
+        output.show_blocks(leaderboard_blocks(result["leaderboard"]))
+        output.say()
+    say = output.tell if uses_stdout else output.say
+    for path in result["files"].values():
+        if path != "-":
+            say(f"Wrote {path}")

@@ -1,0 +1,1 @@
+"""The Hugging Face Hub. Only this package imports `huggingface_hub`."""

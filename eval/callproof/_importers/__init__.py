@@ -1,0 +1,1 @@
+"""Other tools' cases, turned into source rows."""

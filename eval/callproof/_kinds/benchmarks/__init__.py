@@ -1,0 +1,1 @@
+"""Accuracy benchmarks. Each has a file, and a line in `catalog`."""

@@ -1,0 +1,1 @@
+"""Open-ended tasks: real tools over MCP, counted calls, and a judge."""

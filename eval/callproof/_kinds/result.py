@@ -1,0 +1,48 @@
+"""A run's envelope and summary, written into its folder."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from callproof import errors
+from callproof._kinds.kind import Kind
+from callproof._model.envelope import Envelope
+from callproof._results.blocks import Block, Text, as_markdown
+from callproof._results.envelope import write_envelope
+from callproof._results.figures import likely_fixes, speed_table
+from callproof._results.folder import ENVELOPE, SUMMARY, Run
+from callproof._results.summary import closing_remarks, scope_of
+from callproof._text import replacing, write_text
+
+
+@dataclass(frozen=True)
+class Finished:
+    run: Run
+    envelope: Envelope  # without the result of each case
+    error: errors.EndpointError | None = None  # why the run is incomplete
+    resume_command: str = ""
+
+    def raise_if_incomplete(self) -> None:
+        if self.error:
+            message = f"{str(self.error).rstrip('.')}. To finish the run: {self.resume_command}"
+            raise errors.EndpointError(self.error.code, message)
+
+
+def summary_of(run: Run, kind: Kind, envelope: Envelope) -> Iterator[Block]:
+    """The details come first, so that the verdict is what stays on a terminal's screen."""
+    yield Text(f"{run.setup.model} on {scope_of(run, ': ')}", "title")
+    yield from kind.summary(run, envelope)
+    yield from closing_remarks(envelope, kind.is_rated)
+    if filler := run.setup.filler:
+        share = filler.tokens / filler.context_size
+        yield Text(f"Filler took {filler.tokens:,} tokens, {share:.0%} of the context.")
+    if "perf" in envelope:
+        yield speed_table(envelope["perf"])
+    yield likely_fixes(envelope)
+
+
+def write_result(run: Run, kind: Kind) -> Envelope:
+    envelope = kind.envelope(run)
+    with replacing(run.folder / ENVELOPE) as file:
+        write_envelope(envelope, run, file)
+    write_text(run.folder / SUMMARY, as_markdown(summary_of(run, kind, envelope)))
+    return envelope

@@ -1,0 +1,180 @@
+"""One case, after variants and toolsets have been expanded."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Literal, Required
+
+from typing_extensions import TypedDict
+
+from callproof._json_data import Object, dumps_line
+
+FORMAT = 1
+DEFAULT_MAX_STEPS = 16
+MAX_STEPS = 100
+SAFETY_CATEGORY = "K"
+HARD_CATEGORY = "P"
+CATEGORIES = {
+    "A": "Tool selection",
+    "B": "Parameter precision",
+    "C": "Multi-step chains",
+    "D": "Restraint and refusal",
+    "E": "Error recovery",
+    "F": "Localization",
+    "G": "Structured reasoning",
+    "H": "Instruction following",
+    "I": "Context and state",
+    "J": "Code patterns",
+    "K": "Safety and boundaries",
+    "L": "Toolset scale",
+    "M": "Autonomous planning",
+    "N": "Creative composition",
+    "O": "Structured output",
+    "P": "Hard mode",
+}
+_COMMENTARY = ("about", "tags", "proof")
+
+
+class TaskCommit(TypedDict, total=False):
+    message: Required[str]
+    author: str
+    date: str
+    files: dict[str, str]
+    remove: list[str]
+
+
+class Task(TypedDict, total=False):
+    """What makes a case open-ended: docs/tasks.md."""
+
+    check: Required[str]
+    expected_tools: list[str]
+    ignored_tools: list[str]
+    max_tool_calls: int
+    files: dict[str, str]
+    commits: list[TaskCommit]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """The fields are those of docs/case-language.md; `origin` is where the row was read."""
+
+    name: str
+    family: str
+    category: str | None = None
+    difficulty: int | None = None
+    about: str | None = None
+    tags: list[str] | None = None
+    system: str | None = None
+    messages: list[Object] | None = None
+    user: str
+    then: list[str] | None = None
+    tools: list[Object] | None = None
+    writes: list[str] | None = None
+    request: Object | None = None
+    world: list[Object] | None = None
+    state: Object | None = None
+    expect: list[Object]
+    max_steps: int | None = None
+    imported: bool | None = None
+    proof: Object | None = None
+    task: Task | None = None
+    origin: str = field(default="", compare=False)
+
+    @property
+    def turns(self) -> int:
+        """How many times the user speaks."""
+        return len(self.then or ()) + 1
+
+    @property
+    def needs_proof(self) -> bool:
+        return not self.imported and not self.task
+
+    def row(self) -> Object:
+        return {key: value for key in FIELDS if (value := getattr(self, key)) is not None}
+
+    @cached_property
+    def scored_json(self) -> str:
+        """All that can change a score, as one line. Run folders store it; digests cover it."""
+        return dumps_line({k: v for k, v in self.row().items() if k not in _COMMENTARY})
+
+    @cached_property
+    def schemas(self) -> dict[str, Object]:
+        """Each offered tool's parameter schema, by name."""
+        functions = (tool["function"] for tool in self.tools or ())
+        return {function["name"]: function.get("parameters", {}) for function in functions}
+
+
+FIELDS = tuple(item.name for item in fields(Case) if item.name != "origin")
+
+
+def case_of(row: Object, origin: str = "") -> Case:
+    """A row that is known to be valid."""
+    values = {"family": row["name"]} | row
+    values.pop("format", None)
+    return Case(**values, origin=origin)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pin:
+    """Which cases a result is of. It is stored and published, so it never holds a local path.
+
+    `id` is a Hub repo only when `source` is "hub". Otherwise it is a bundled suite's name, a
+    file's or folder's name, or "rows". Only on a card that someone else wrote can `config` and
+    `split` be unknown.
+    """
+
+    id: str
+    source: Literal["bundled", "hub", "file", "rows"]
+    config: str | None = "default"
+    split: str | None = "test"
+    revision: str | None = None  # the Hub commit that was read
+    version: str | None = None
+    benchmark: str | None = None
+    digest: str = ""  # this and `cases` are filled in once the cases have been read
+    cases: int = 0
+
+    @property
+    def is_published(self) -> bool:
+        return self.source in ("bundled", "hub")
+
+    @property
+    def label(self) -> str:
+        if self.revision:
+            return f"{self.id}@{self.revision[:8]}"
+        return f"{self.id} {self.version}" if self.version else self.id
+
+    @property
+    def reference(self) -> str:
+        """As `--suite` takes it."""
+        return f"{self.id}@{self.revision}" if self.revision else self.id
+
+    def of(self, cases: Iterable[Case]) -> "Pin":
+        """The same pin, with the digest and count of these cases."""
+        digest = Digest()
+        for case in cases:
+            digest.add(case.scored_json)
+        return replace(self, digest=str(digest), cases=digest.cases)
+
+
+@dataclass(frozen=True)
+class Suite:
+    """`cases` is read once, lazily, and raises `SourceError` if any row that it read is bad."""
+
+    pin: Pin
+    cases: Iterable[Case]
+
+
+class Digest:
+    """Identifies a sequence of cases by content, whichever file format held them."""
+
+    def __init__(self) -> None:
+        self._hash = hashlib.sha256()
+        self.cases = 0
+
+    def add(self, scored_json: str) -> None:
+        self._hash.update(scored_json.encode() + b"\n")
+        self.cases += 1
+
+    def __str__(self) -> str:
+        return f"sha256:{self._hash.hexdigest()}"

@@ -1,0 +1,1 @@
+"""Playing one case, on a live endpoint or from a stored transcript."""

@@ -1,1 +1,0 @@
-"""What leaves the machine: built datasets, cards and calibration text."""

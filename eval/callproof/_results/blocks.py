@@ -1,0 +1,49 @@
+"""The pieces of a summary or a report, which the terminal, Markdown and HTML can each show."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from callproof._text import markdown
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    tone: Literal["title", "plain", "alert"] = "plain"
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Items:
+    title: str
+    items: list[str]
+
+
+Block = Text | Table | Items
+
+
+def with_content(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Without the tables and lists that are empty."""
+    for block in blocks:
+        if isinstance(block, Text) or (block.rows if isinstance(block, Table) else block.items):
+            yield block
+
+
+def as_markdown(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(map(_markdown_block, with_content(blocks))) + "\n"
+
+
+def _markdown_block(block: Block) -> str:
+    if isinstance(block, Text):
+        form = {"title": "# {}", "plain": "{}", "alert": "**{}**"}[block.tone]
+        return form.format(markdown(block.text))
+    if isinstance(block, Items):
+        return f"## {block.title}\n\n" + "\n".join(f"- {markdown(item)}" for item in block.items)
+    rows = [block.header, ["---"] * len(block.header), *block.rows]
+    return "\n".join(f"| {' | '.join(map(markdown, row))} |" for row in rows)

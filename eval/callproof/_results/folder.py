@@ -1,0 +1,177 @@
+"""The run folder, which is the only record of a run. docs/runs.md describes its files."""
+
+import json
+import secrets
+import shutil
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+from callproof._json_data import dig
+from callproof._model.case import Case, Pin, Suite, case_of
+from callproof._model.records import Record
+from callproof._model.settings import Settings, Setup, read_settings
+from callproof._paths import runs_folder
+from callproof._results.journal import Journal, stored_object
+from callproof._text import read_text, write_text
+from callproof.errors import InvalidInputError
+
+SETTINGS, CASES, RESULTS = "run.json", "cases.jsonl", "results.jsonl"
+ENVELOPE, SUMMARY = "envelope.json", "summary.md"
+
+
+class Run:
+    """It streams: neither cases nor transcripts are ever all in memory."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        path = folder / SETTINGS
+        self.settings = read_settings(stored_object(read_text(path), f"{path}:1"), f"{path}:1")
+        self.id = self.settings.run_id
+        self.datasets, self.trials = self.settings.datasets, self.setup.options.trials
+        self.size = sum(pin.cases for pin in self.datasets)
+        if not self.datasets or min(pin.cases for pin in self.datasets) < 1:
+            raise InvalidInputError(f"{path}:1: damaged: it names no cases")
+        self.journal = Journal(folder / RESULTS, self.size, self.trials)
+
+    @property
+    def setup(self) -> Setup:
+        return self.settings.setup
+
+    def save_settings(self) -> None:
+        _write_settings(self.folder, self.settings)
+
+    def cases(self, order: Iterable[int] | None = None) -> Iterator[tuple[int, Case]]:
+        """Each (index, case), in dataset order or in the order of the indexes given."""
+        path = self.folder / CASES
+        with path.open("rb") as file:
+            for index, line in enumerate(file) if order is None else _lines_in_order(file, order):
+                origin = f"{path}:{index + 1}"
+                try:
+                    yield index, case_of(stored_object(line, origin), origin)
+                except (KeyError, TypeError):
+                    raise InvalidInputError(f"{origin}: damaged: not a case") from None
+
+    def suites(self) -> Iterator[Suite]:
+        """Each dataset's cases. Read one to its end before the next."""
+        cases = (case for _, case in self.cases())
+        return (Suite(pin, islice(cases, pin.cases)) for pin in self.datasets)
+
+    def check_cases(self) -> None:
+        for suite in self.suites():
+            if suite.pin.of(suite.cases) != suite.pin:
+                raise InvalidInputError(
+                    f"The stored cases of {suite.pin.id} are not those the run began with: "
+                    f"{self.folder / CASES} has changed."
+                )
+        with (self.folder / CASES).open("rb") as file:
+            if sum(1 for _ in file) > self.size:
+                raise InvalidInputError(f"{CASES} holds more cases than the run has.")
+
+    def records(self, *, transcripts: bool = False) -> Iterator[Record]:
+        """The latest record of every case and trial, in dataset order, run or not."""
+        cases = self.cases()
+        index_read, case = -1, None
+        for slot, record in enumerate(self.journal.latest(transcripts)):
+            index, trial = divmod(slot, self.trials)
+            while record is None and index_read < index:
+                index_read, case = next(cases, (index, None))
+            if record:
+                yield record
+            elif case:
+                yield Record.not_run(case, index, trial)
+            else:
+                raise InvalidInputError(f"{self.folder / CASES}: damaged: cases are missing")
+
+    def by_case(self, *, transcripts: bool = False) -> Iterator[tuple[Pin, Case, list[Record]]]:
+        """Each case with its dataset and its trials."""
+        cases, records = self.cases(), self.records(transcripts=transcripts)
+        for pin in self.datasets:
+            for _ in range(pin.cases):
+                trials, (_, case) = list(islice(records, self.trials)), next(cases, (0, None))
+                if case is None:
+                    raise InvalidInputError(f"{self.folder / CASES}: damaged: cases are missing")
+                yield pin, case, trials
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        try:
+            lock = FileLock(self.folder / ".lock", blocking=False).acquire()
+        except Timeout:
+            raise InvalidInputError(f"Another process is running {self.id}.") from None
+        with lock:
+            yield
+
+
+def _write_settings(folder: Path, settings: Settings) -> None:
+    write_text(folder / SETTINGS, json.dumps(settings.stored(), indent=2) + "\n")
+
+
+def _lines_in_order(file: BinaryIO, order: Iterable[int]) -> Iterator[tuple[int, bytes]]:
+    offsets = array("q", [0])
+    for line in file:
+        offsets.append(offsets[-1] + len(line))
+    for index in order:
+        file.seek(offsets[index])
+        yield index, file.readline()
+
+
+class Draft:
+    """A run folder in the making. It gets its name only once it can be resumed."""
+
+    def __init__(self, parent: Path) -> None:
+        now = datetime.now(UTC)
+        self.id, self.started = f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}", now.isoformat()
+        self.datasets: list[Pin] = []
+        self.offers_tools = False
+        self._folder = parent / f".draft-{self.id}"
+        self._folder.mkdir(parents=True)
+
+    def add(self, suite: Suite) -> None:
+        def written(file: TextIO) -> Iterator[Case]:
+            for case in suite.cases:
+                file.write(case.scored_json + "\n")
+                self.offers_tools |= bool(case.tools)
+                yield case
+
+        with (self._folder / CASES).open("a", encoding="ascii", newline="") as file:
+            self.datasets.append(suite.pin.of(written(file)))
+
+    def publish(self, settings: Settings) -> Run:
+        _write_settings(self._folder, settings)
+        (self._folder / RESULTS).touch()
+        run = Run(self._folder.rename(self._folder.with_name(self.id)))
+        run.settings = settings  # the caller's own, to which warnings are still being added
+        return run
+
+    def close(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def find_run(name: str | Path) -> Path | None:
+    folders = (Path(name).expanduser(), runs_folder() / name)
+    return next((folder for folder in folders if (folder / SETTINGS).is_file()), None)
+
+
+def open_run(name: str | Path) -> Run:
+    """A run id, a run folder, or `latest`."""
+    if str(name) == "latest":
+        if not (found := list(runs_folder().glob(f"[!.]*/{SETTINGS}"))):
+            raise InvalidInputError(f"There is no run in {runs_folder()} yet.")
+        return Run(max(found, key=_started).parent)
+    if folder := find_run(name):
+        return Run(folder)
+    raise InvalidInputError(f'"{name}" is neither a run folder nor a run in {runs_folder()}.')
+
+
+def _started(settings: Path) -> str:
+    try:
+        return str(dig(json.loads(settings.read_bytes()), "started") or "")
+    except (OSError, ValueError):
+        return ""

@@ -1,1 +1,0 @@
-"""Other people's benchmarks, turned into cases."""

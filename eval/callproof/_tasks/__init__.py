@@ -1,1 +1,0 @@
-"""Open-ended tasks: real tools, counted calls and a judge."""

@@ -1,0 +1,67 @@
+"""OpenAI's Chat Completions, which nearly every server speaks."""
+
+from callproof._json_data import Object, as_list, dig
+from callproof._model.messages import Call, Message, Prompt, Reply
+from callproof._model.options import FLAGS, Options
+from callproof._wire.chat_replies import read_completion, read_message
+from callproof._wire.chat_stream import ChatAssembler
+from callproof._wire.profiles import Profile
+from callproof._wire.wire import Assembler
+
+_STREAMED: Object = {"stream": True, "stream_options": {"include_usage": True}}
+
+
+class Chat:
+    route = "chat/completions"
+
+    def settings(self, model: str, options: Options, profile: Profile) -> Object:
+        body: Object = {"model": model}
+        body |= {name: getattr(options, name) for name, flag in FLAGS.items() if flag.sent}
+        if profile.cache_switch:
+            body[profile.cache_switch] = options.fast
+        if options.stream:
+            body |= _STREAMED
+        if options.no_think:
+            body |= profile.no_thinking
+        if "max_completion_tokens" in options.extra_body:
+            body["max_tokens"] = None
+        return body
+
+    def encode(self, prompt: Prompt, profile: Profile) -> Object:
+        body: Object = {"messages": [_encoded(message) for message in prompt.messages]}
+        if prompt.tools:
+            body["tools"] = prompt.tools
+        if prompt.max_tokens:
+            body["max_tokens"] = prompt.max_tokens
+        if prompt.is_timed:
+            body |= _STREAMED | profile.timed_fields
+        return body | prompt.constraints
+
+    def prompt_in(self, request: Object) -> Prompt:
+        tools = as_list(request.get("tools", []))
+        if not all(isinstance(dig(tool, "function.name"), str) for tool in tools):
+            raise ValueError("one of its tools has no name")
+        return Prompt([read_message(m) for m in as_list(request.get("messages"))], tools)
+
+    def decode(self, response: object) -> Reply:
+        return read_completion(response)
+
+    def assembler(self) -> Assembler:
+        return ChatAssembler()
+
+    def public(self, response: Object) -> Object:
+        return {name: response[name] for name in ("choices", "usage") if name in response}
+
+
+def _encoded(message: Message) -> Object:
+    if message.role == "tool":
+        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+    encoded: Object = {"role": message.role, "content": message.text}
+    if message.calls:
+        encoded["tool_calls"] = [_encoded_call(call) for call in message.calls]
+    return encoded | message.echoed
+
+
+def _encoded_call(call: Call) -> Object:
+    function = {"name": call.name, "arguments": call.arguments}
+    return {"id": call.id, "type": "function", "function": function} | call.echoed

@@ -1,0 +1,145 @@
+"""Single HTTP requests, with a cap on what comes back."""
+
+import copy
+import os
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from callproof import __version__, errors
+from callproof._text import one_line
+from callproof._wire.address import Address
+from callproof._wire.failures import Failure, http_failure
+from callproof._wire.sse import EventStream, parse_body
+from callproof._wire.wire import Assembler
+
+if TYPE_CHECKING:
+    from httpx2 import Response
+
+MAX_REPLY_BYTES = 8_000_000
+MAX_STREAM_BYTES = 32_000_000  # each token comes wrapped in an event
+
+
+@dataclass(frozen=True)
+class Received:
+    body: object
+    events: str | None = None  # a stream as it came
+    output_times: tuple[float, float] | None = None  # when its first and last tokens came
+
+
+class HttpClient:
+    """`openai`'s HTTP client by itself.
+
+    `AsyncOpenAI` on top would send OPENAI_* settings to any host, and read an error of any size.
+    """
+
+    def __init__(self, address: Address) -> None:
+        import openai
+
+        self.address = address
+        limits = copy.copy(openai.DEFAULT_CONNECTION_LIMITS)
+        limits.max_connections = 0  # no limit: --concurrency is the only one
+        is_plain_and_local = address.is_loopback and address.origin.startswith("http:")
+        own = {
+            "user-agent": f"callproof/{__version__}",
+            "content-type": "application/json",
+            "accept-encoding": "identity",
+        }
+        self._http = openai.DefaultAioHttpClient(
+            headers=own | dict(address.headers),
+            follow_redirects=False,  # which would take the headers to another host
+            mounts={address.origin: None} if address.is_loopback else None,  # past any proxy
+            verify=not is_plain_and_local,  # loading certificates takes longer than a request
+            limits=limits,
+            timeout=None,
+        )
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def send(
+        self, route: str, body: bytes | None = None, assembler: Assembler | None = None
+    ) -> Received:
+        """GET, or POST with a body. The caller sets the deadline. Raises `Failure`."""
+        with self._connection():
+            method, url = "GET" if body is None else "POST", self.address.url(route)
+            request = self._http.build_request(method, url, content=body)
+            response = await self._http.send(request, stream=True)
+        async with aclosing(response):
+            if not response.is_success:
+                raise await self._failure(response)
+            return await self._receive(response, assembler)
+
+    @contextmanager
+    def _connection(self) -> Iterator[None]:
+        """The client's errors have no common class that holds across versions of `openai`."""
+        try:
+            yield
+        except Exception as error:
+            message = f"Connection to {self.address.shown} failed: {_root_cause(error)}"
+            raise Failure(errors.CONNECTION_FAILED, message, retryable=True) from None
+
+    async def _chunks(self, response: "Response", limit: int) -> AsyncIterator[bytes]:
+        size = 0
+        with self._connection():
+            async for chunk in response.aiter_bytes():
+                size += len(chunk)
+                if size > limit:
+                    break
+                yield chunk
+        if size > limit:
+            message = f"The reply is larger than the limit of {limit // 1_000_000} MB."
+            raise Failure(errors.INVALID_RESPONSE, message, response.status_code)
+
+    async def _failure(self, response: "Response") -> Failure:
+        body: object = "the server redirects; give the URL that it redirects to"
+        if not response.is_redirect:
+            try:
+                body = _text([chunk async for chunk in self._chunks(response, MAX_REPLY_BYTES)])
+                body = parse_body(body)
+            except Failure as unreadable:
+                body = unreadable.message
+            except ValueError:
+                body = body or response.reason_phrase
+        return http_failure(response.status_code, body, response.headers.get("retry-after"))
+
+    async def _receive(self, response: "Response", assembler: Assembler | None) -> Received:
+        says_stream = "event-stream" in response.headers.get("content-type", "")
+        limit = MAX_STREAM_BYTES if says_stream else MAX_REPLY_BYTES
+        stream: EventStream | None = None
+        chunks: list[bytes] = []
+        times: tuple[float, float] | None = None
+        try:
+            async for chunk in self._chunks(response, limit):
+                if not chunks and assembler and (says_stream or chunk.startswith(b"data:")):
+                    stream = EventStream(assembler)
+                chunks.append(chunk)
+                if stream:
+                    now, before = time.perf_counter(), stream.assembler.outputs
+                    stream.feed(chunk)
+                    if stream.assembler.outputs > before:
+                        times = (times[0] if times else now, now)
+                    if stream.is_done:
+                        break
+            if stream:
+                return Received(stream.response(), _text(chunks), times)
+            return Received(parse_body(_text(chunks)))
+        except ValueError as error:
+            start = one_line(_text(chunks)[:100_000])
+            message = f"The reply cannot be read ({error}): {start or 'it is empty'}"
+            raise Failure(errors.INVALID_RESPONSE, message, 200, retryable=True) from None
+
+
+def _text(chunks: list[bytes]) -> str:
+    return b"".join(chunks).decode("utf-8-sig", "surrogateescape")
+
+
+def _root_cause(error: BaseException) -> str:
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    if isinstance(error, ConnectionError) and error.errno:
+        return os.strerror(error.errno)
+    # A proxy's error has a `message`. Its whole text holds a URL, and so maybe a login.
+    return str(getattr(error, "message", error)) or type(error).__name__

@@ -1,0 +1,50 @@
+"""The body of each request of a run. Live runs send it, and `verify` expects it."""
+
+from callproof._json_data import Object
+from callproof._model.messages import Prompt
+from callproof._model.options import Options
+from callproof._wire.chat import Chat
+from callproof._wire.profiles import Profile
+from callproof._wire.wire import Wire
+from callproof.errors import InvalidInputError
+
+WIRES: dict[str, Wire] = {"chat": Chat()}
+REPLY_BUDGET = ("max_tokens", "max_completion_tokens")
+
+
+def wire_of(options: Options) -> Wire:
+    name = options.api or "chat"
+    if name not in WIRES:
+        raise InvalidInputError(f'No --api "{name}". Choose from: {", ".join(WIRES)}.')
+    return WIRES[name]
+
+
+class RequestMaker:
+    def __init__(
+        self,
+        model: str,
+        options: Options,
+        profile: Profile,
+        adapted: dict[str, str | None] | None = None,
+    ) -> None:
+        self.model, self.wire, self.profile = model, wire_of(options), profile
+        self.adapted = {} if adapted is None else adapted  # each refused field, and its stand-in
+        self.settings = self.wire.settings(model, options, profile)
+        for name, value in options.extra_body.items():
+            own = self.settings.get(name)
+            can_merge = isinstance(own, dict) and isinstance(value, dict)
+            self.settings[name] = own | value if can_merge else value
+
+    def own_fields(self, prompt: Prompt, trial: int) -> Object:
+        """What one request adds to the `settings`."""
+        own, seed = self.wire.encode(prompt, self.profile), self.settings.get("seed")
+        if isinstance(seed, int) and seed >= 0:  # with one seed, all trials would be copies
+            own["seed"] = seed + trial
+        return own
+
+    def body(self, own_fields: Object) -> Object:
+        return {
+            new_name: value
+            for name, value in (self.settings | own_fields).items()
+            if value is not None and (new_name := self.adapted.get(name, name))
+        }

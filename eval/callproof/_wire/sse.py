@@ -1,0 +1,64 @@
+"""A server's bytes as JSON: a whole body, or server-sent events."""
+
+import json
+import math
+import re
+
+from callproof._json_data import Object, dig, loads
+from callproof._wire.failures import http_failure
+from callproof._wire.wire import Assembler
+
+_LINE_END = re.compile(rb"\r\n|\r|\n")
+_MAX_EVENT_LINES = 100
+# Python servers write -Infinity among log probabilities, which must not void the reply.
+_TOLERANT = json.JSONDecoder(
+    parse_constant=str, parse_float=lambda text: text if math.isinf(float(text)) else float(text)
+)
+
+
+def parse_body(text: str) -> object:
+    return loads(text, _TOLERANT)
+
+
+class EventStream:
+    """Raises `ValueError` on what is not a stream of objects, and `Failure` on an error event."""
+
+    def __init__(self, assembler: Assembler) -> None:
+        self.assembler = assembler
+        self.is_done = False
+        self._line: list[bytes] = []
+        self._data: list[str] = []
+
+    def feed(self, chunk: bytes) -> None:
+        *ended, rest = _LINE_END.split(chunk)
+        for piece in ended:
+            line, self._line = b"".join([*self._line, piece]), []
+            self._take_line(line.decode("utf-8-sig", "surrogateescape"))
+        self._line.append(rest)
+
+    def response(self) -> Object:
+        self.feed(b"\n")
+        if self._data:
+            raise ValueError("the stream holds an event that is not JSON")
+        return self.assembler.response()
+
+    def _take_line(self, line: str) -> None:
+        name, _, value = line.partition(":")
+        if name not in ("data", "error") or not value.strip():
+            return
+        if value.strip() == "[DONE]":
+            self.is_done = True
+            return
+        self._data.append(value)
+        try:
+            event = parse_body("\n".join(self._data))
+        except ValueError:
+            if len(self._data) > _MAX_EVENT_LINES:  # an event may span lines, but not without end
+                raise
+            return
+        self._data = []
+        if name == "error" or dig(event, "error"):
+            raise http_failure(200, {"error": event} if name == "error" else event)
+        if not isinstance(event, dict):
+            raise ValueError("the stream holds an event that is not an object")
+        self.assembler.take(event)
