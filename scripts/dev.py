@@ -3,6 +3,7 @@
 python scripts/dev.py demo [FLAGS]   run `callproof demo`
 python scripts/dev.py test [ARGS]    run pytest
 python scripts/dev.py lint           run ruff and mypy
+python scripts/dev.py lowest         test with the lowest version of each dependency
 python scripts/dev.py lock           bring the lock file in line with pyproject.toml
 """
 
@@ -17,6 +18,9 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 LOCK = ROOT / "requirements.lock"
+LOWEST = ROOT / ".venv-lowest"
+# Between them, these use every dependency but LiteLLM.
+LOWEST_TESTS = ["api", "calib", "cards", "data", "demo", "hub", "run", "suites", "tasks", "wire"]
 
 
 def call(program: str, *arguments: str | Path, folder: Path | None = ROOT) -> None:
@@ -46,17 +50,32 @@ def install(*, for_tests: bool) -> None:
     stamps[0 if for_tests else 1].touch()
 
 
+def test_lowest() -> None:
+    """So that the floors in pyproject.toml are true."""
+    call("uv", "venv", "--quiet", "--clear", "--python", sys.executable, LOWEST)
+    install = ["uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", str(LOWEST)]
+    call(*install, "--resolution=lowest-direct", "--editable", ".[mcp,ray]")
+    call(*install, "--constraint", LOCK.name, "click", "hypothesis", "pytest", "pytest-xdist")
+    python = LOWEST / PROGRAMS.name / "python"
+    folders = [f"tests/{name}" for name in LOWEST_TESTS]
+    # How many bytes of a file are fetched is a figure of the locked pyarrow.
+    chosen = ["-m", "not real and not official", "-k", "not few_of_the_bytes"]
+    call(str(python), "-m", "pytest", "--numprocesses=2", *chosen, *folders)
+
+
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("callproof needs Python 3.11 or later.")
     job, arguments = sys.argv[1] if sys.argv[1:] else "", sys.argv[2:]
-    if job not in ("demo", "test", "lint", "lock"):
+    if job not in ("demo", "test", "lint", "lowest", "lock"):
         sys.exit(__doc__)
     install(for_tests=job in ("test", "lint"))
     if job == "demo":
         call("callproof", "demo", *arguments, folder=None)
     elif job == "test":
         call("python", "-m", "pytest", "--numprocesses=2", "--dist=loadfile", *arguments)
+    elif job == "lowest":
+        test_lowest()
     elif job == "lint":
         call("ruff", "check")
         call("ruff", "format", "--check")

@@ -23,5 +23,5 @@ jobs:
             ~/.cache/callproof
             ~/.cache/huggingface
           key: downloads-${{ hashFiles('requirements.lock') }}
-      # The public benchmark data is not in this repository, so the tests that read it skip here.
-      - run: CI=false bash .ci/run
+      # The public benchmark data is not in this repository.
+      - run: bash .ci/run -m "not official"

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import callproof
 from support import ROOT
 from support.cli import cli, write_rows
 
@@ -28,7 +29,7 @@ def problems_of(tmp_path, *rows, case=None):
 
 
 def test_the_bundled_text_shares_nothing_with_the_bundled_cases():
-    report = cli("check", "calibration", "--json").json
+    report = callproof.check("calibration")
     assert report["problems"] == []
     assert report["texts"] > 100
 

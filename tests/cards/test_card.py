@@ -7,6 +7,7 @@ import pytest
 import yaml
 from huggingface_hub import ModelCard
 
+import callproof
 from support.cards import GATE, carded, edit, failing, in_markup, llamacpp, ran, results
 from support.cli import cli, write_rows
 from support.endpoint import Raw, reference_player
@@ -67,7 +68,7 @@ def test_the_hubs_client_reads_back_both_rates(serve):
         ("tool_call_pass_rate_shim", 1.0),
     ]
     assert yaml.safe_load(cli("card", "latest").out)["model-index"] == front()["model-index"]
-    assert cli("card", run, "--json").json["model-index"] == front()["model-index"]
+    assert callproof.card(run)["model-index"] == front()["model-index"]
 
 
 def test_a_bundled_suite_is_pinned_without_naming_a_repo(perfect):
@@ -132,10 +133,10 @@ def test_a_card_that_the_hubs_client_saved_still_merges_and_verifies(serve):
         carded(ran(serve(failing(0), llamacpp(quantization))))
     ModelCard.load(Path("README.md")).save("README.md")
     assert len(front()["model-index"][0]["results"]) == 1  # it folds them into one
-    assert cli("verify", "README.md").code == 0
+    assert callproof.verify("README.md")["verified"]
     carded(ran(serve(failing(), llamacpp("Q8_0"))))
     assert [r.metric_value for r in results()] == [0.875, 0.875, 1.0, 1.0]
-    assert cli("verify", "README.md").code == 0
+    assert callproof.verify("README.md")["verified"]
 
 
 @pytest.mark.parametrize(
@@ -191,7 +192,7 @@ def test_a_card_stays_as_its_editor_saved_it(two_runs, bom, encoding, newline):
     result = cli("card", run, "--readme", card, "--table")
     assert card.read_bytes() == saved(carded(run, "--table", readme="plain.md").read_text())
     assert ("plain UTF-8" in result.err) == (bool(bom) or encoding != "utf-8")
-    assert cli("verify", card).code == 0
+    assert callproof.verify(card)["verified"]
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ import pytest
 import yaml
 from huggingface_hub import ModelCard, parse_eval_result_entries
 
+import callproof
 from support import benchmarks
 from support.cards import (
     GATE,
@@ -75,7 +76,7 @@ def test_a_commit_holds_the_card_and_eval_results_and_is_made_once(hub, pinned, 
     assert (entry.dataset_id, entry.task_id, entry.dataset_revision) == (CASES, "default", pinned)
     assert (entry.value, entry.source_url) == (0.875, raw.source_url)
     assert publish(run) == sent | {"changed": False}
-    assert not cli("card", run, "--repo", MODEL, "--json").json["changed"]  # the link stays
+    assert not callproof.card(run, repo=MODEL)["changed"]  # the link stays
 
 
 def test_two_runs_share_a_transcripts_repo(hub, pinned, serve):
@@ -96,7 +97,7 @@ def test_someone_without_write_access_opens_a_pull_request(hub, pinned, perfect)
     assert first["pr_revision"] == again["pr_revision"] == "refs/pr/1"
     assert model_files(hub)["README.md"].decode() == README
     as_a_stranger(hub)
-    assert cli("verify", f"{MODEL}@refs/pr/1").code == 0
+    assert callproof.verify(f"{MODEL}@refs/pr/1")["verified"]
 
 
 def test_a_local_card_gets_eval_results_and_a_subset_has_its_own(pinned, perfect):
@@ -105,7 +106,7 @@ def test_a_local_card_gets_eval_results_and_a_subset_has_its_own(pinned, perfect
     files = sorted(Path(".eval_results").iterdir())
     entries = [entry for file in files for entry in yaml.safe_load(file.read_text())]
     assert [entry["dataset"]["task_id"] for entry in entries] == ["default", "default_subset"]
-    assert cli("verify", ".").code == 0
+    assert callproof.verify(".")["verified"]
     files[0].write_text(files[0].read_text().replace("value: 1.0", "value: 0.9"))
     assert "no result of the card backs 0.9" in faults(".")
 
@@ -161,7 +162,7 @@ def test_transcripts_hold_nothing_private_and_still_verify(hub, pinned, serve):
     assert [word for word in (*private, f"{Path.home()}/x", str(run)) if word in text] == []
     assert f"({socket.gethostname()})" not in text and GATE[1].user in text
     as_a_stranger(hub)
-    assert cli("verify", MODEL).code == 0
+    assert callproof.verify(MODEL)["verified"]
 
 
 def test_plain_datasets_reads_transcripts_and_the_cards_code_gives_the_rate(hub, pinned, serve):
@@ -208,7 +209,7 @@ def test_forged_transcripts_fail(hub, pinned, serve, message):
     FORGERIES[message](rows := table.to_pylist())
     pq.write_table(pa.Table.from_pylist(rows, table.schema), forged := io.BytesIO())
     commit = hub.upload(TRACES, {path: forged.getvalue()})
-    assert cli("verify", "README.md").code == 0  # it reads the commit that it pins
+    assert callproof.verify("README.md")["verified"]  # it reads the commit that it pins
     Path("README.md").write_text(Path("README.md").read_text().replace(honest, commit))
     assert message in faults("README.md")
 
@@ -216,7 +217,7 @@ def test_forged_transcripts_fail(hub, pinned, serve, message):
 def test_another_dataset_revision_fails(hub, pinned, perfect):
     publish(run := ran(perfect, suite=CASES), "--readme", "README.md")
     other = upload_cases(hub, GATE[::-1])
-    assert cli("verify", run).code == reproduce(perfect).code == 0
+    assert callproof.verify(run)["verified"] and reproduce(perfect).code == 0
     for file in (Path("README.md"), run / "run.json", run / "envelope.json"):
         file.write_text(file.read_text().replace(pinned, other))
     assert "dataset.revision is" in faults("README.md")
@@ -252,9 +253,9 @@ def test_accuracy_benchmarks_go_through_card_verify_and_reproduce(hub, serve):
         ("inst_level_loose_acc", figures["ifeval"]["instruction_loose"]),
     ]
     assert read[0].dataset_name == "GSM8K (8-shot), subset: 9 cases"
-    benchmarks.upload_gsm8k(hub, benchmarks.data("gsm8k/test.jsonl")[:20])  # `main` moves on
+    benchmarks.upload_gsm8k(hub, benchmarks.sums(20))  # `main` moves on
     as_a_stranger(hub)
-    assert cli("verify", "README.md").code == 0
+    assert callproof.verify("README.md")["verified"]
     result = reproduce(endpoint, "--json").json
     assert [judged["verdict"] for judged in result["results"]] == ["exact"] * 3
     assert all(judged["with_transcripts"] for judged in result["results"])

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import callproof
 from support.cards import (
     carded,
     edit,
@@ -29,13 +30,13 @@ def test_a_judged_result_is_kept_apart_and_replays_without_tools(serve, hub, tmp
     assert [raw.metric_type, shim.metric_value] == ["judged_task_pass_rate", 1.0]
     assert "judged by arbiter, prompt version 1" in raw.metric_name
     assert json.loads(shim.metric_args["judged"])["accuracy"] == 95
-    assert cli("verify", run).code == 0
+    assert callproof.verify(run)["verified"]
     workdir = json.loads((run / "results.jsonl").read_text().splitlines()[-1])["workdir"]
     edit_journal(run, lambda records: records[-1]["tool_results"][0].update(result="other"))
     assert "is not what the case gives" in faults(run)
 
     shutil.rmtree(run)
-    assert cli("verify", card).code == 0 and len(bench.logged("call")) == 1
+    assert callproof.verify(card)["verified"] and len(bench.logged("call")) == 1
     published = published_text(hub, "alice/traces") + card.read_text()
     assert "a.txt" in published and workdir not in published and "127.0.0.1" not in published
 
@@ -55,7 +56,7 @@ def test_context_pressure_is_labelled_replayed_and_run_again(serve):
     run = ran(endpoint, "--context-pressure", 0.5, "--context-size", 1000)
     carded(run)
     assert "--context-pressure 0.5" in results()[0].metric_config
-    assert cli("verify", Path("README.md")).code == 0
+    assert callproof.verify(Path("README.md"))["verified"]
     first = [request for request in endpoint.requests if "tools" in request]
     assert reproduce(endpoint).code == 0
     assert [request for request in endpoint.requests if "tools" in request] == first * 2

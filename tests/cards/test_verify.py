@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import callproof
 from support.cards import (
     GATE,
     carded,
@@ -42,7 +43,7 @@ def test_every_scenario_replays_with_its_forks(serve):
 )
 def test_any_request_shape_replays(serve, flags):
     run = ran(serve(failing(2), llamacpp("Q8_0")), *flags)
-    assert cli("verify", run).code == cli("verify", carded(run)).code == 0
+    assert callproof.verify(run)["verified"] and callproof.verify(carded(run))["verified"]
 
 
 def test_refusals_and_adapted_fields_replay(serve):
@@ -54,7 +55,7 @@ def test_refusals_and_adapted_fields_replay(serve):
         return failing()(request)
 
     run = ran(serve(answer))
-    assert cli("verify", run).code == 0
+    assert callproof.verify(run)["verified"]
     assert "without temperature" in carded(run).read_text()
 
 
@@ -65,7 +66,7 @@ def test_a_resumed_run_verifies_but_not_before_it_is_complete(serve):
     endpoint.answer = failing(1)
     assert cli("--resume", run.name).code == 0
     assert len((run / "results.jsonl").read_text().splitlines()) == 16
-    assert cli("verify", run.name).code == 0
+    assert callproof.verify(run.name)["verified"]
 
 
 def _tool_message(records):
@@ -135,14 +136,14 @@ def test_a_run_that_was_moved_and_saved_again_verifies(perfect, tmp_path):
     (run / "envelope.json").write_text(json.dumps(envelope, sort_keys=True), "utf-16")
     for name in ("results.jsonl", "cases.jsonl", "summary.md"):
         (run / name).write_bytes((run / name).read_bytes().replace(b"\n", b"\r\n"))
-    assert cli("verify", run).code == 0
+    assert callproof.verify(run)["verified"]
 
 
 def test_easier_cases_cannot_pose_as_the_gate(perfect, tmp_path):
     source = write_rows(tmp_path / "easy.jsonl", *(case.row() for case in GATE[:2]))
     run = ran(perfect, suite=source)
     assert "is not published" in cli("verify", run).out
-    assert cli("verify", run, "--suite", source).code == 0
+    assert callproof.verify(run, suite=source)["verified"]
     edit(run / "run.json", '"source": "file"', '"source": "bundled"')
     edit(run / "run.json", '"easy.jsonl"', '"gate"')
     edit(run / "run.json", '"version": null', '"version": "1.0.0"')
@@ -167,7 +168,7 @@ def test_easier_cases_cannot_pose_as_the_gate(perfect, tmp_path):
 )
 def test_a_changed_card_fails(recorded, old, new, message):
     card = carded(recorded("subset", failing(0), "--limit", 4, routes=llamacpp("Q8_0")), "--table")
-    assert cli("verify", card).code == 0
+    assert callproof.verify(card)["verified"]
     edit(card, old, new)
     assert message in faults(card)
 

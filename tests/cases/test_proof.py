@@ -4,6 +4,7 @@ import socket
 import jsonschema_rs
 import pytest
 
+import callproof
 from support import ROOT
 from support.cases import DEPOT, tool
 from support.cli import cli, write_rows
@@ -30,7 +31,7 @@ def problems(tmp_path, row):
 
 def test_sound_cases_are_proved(tmp_path):
     assert problems(tmp_path, SOUND) == ""
-    assert cli("check", DEPOT, "gate", "--json").json["proved"] == 6 + 8
+    assert callproof.check(DEPOT, "gate")["proved"] == 6 + 8
 
 
 @pytest.mark.parametrize(
@@ -183,7 +184,7 @@ def test_the_examples_in_the_docs_are_proved(tmp_path):
     page = (ROOT / "docs" / "writing-cases.md").read_text()
     examples = tmp_path / "examples.jsonl"
     examples.write_text("".join(block.split("```")[0] for block in page.split("```json\n")[1:]))
-    findings = cli("check", examples, "--json").json
+    findings = callproof.check(examples)
     assert (findings["problems"], findings["warnings"]) == ([], [])
     assert (findings["proved"], findings["unproved"]) == (4, 1)
 

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+import callproof
 from callproof import evaluate
 from callproof._cases.grade import grade
 from callproof._cases.plays import POLICIES, perform
@@ -19,7 +20,7 @@ def cases():
 
 
 def test_every_bundled_row_is_proved(cases):
-    findings = cli("check", ROOT / "datasets_src", "--json").json
+    findings = callproof.check(ROOT / "datasets_src")
     assert (findings["problems"], findings["warnings"]) == ([], [])
     assert findings["proved"] >= len(cases) + 8
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import callproof
 from callproof._data.suites import open_suite
 from callproof._model.case import FIELDS
 from support import ROOT
@@ -72,7 +73,7 @@ def test_every_problem_is_listed_with_its_line_and_nothing_is_written(tmp_path):
         'bad.jsonl:4: unknown field "sytem" (did you mean "system"?)',
         "bad.jsonl:6: bad JSON at column 14: Expecting property name enclosed in double quotes",
     ]
-    assert cli("check", "bad.jsonl", "--json").json["problems"] == expected
+    assert callproof.check("bad.jsonl")["problems"] == expected
     result = cli("build", "bad.jsonl", "--out", "new/out")
     assert (result.code, result.err.splitlines()[1:]) == (1, expected)
     assert [path.name for path in tmp_path.iterdir()] == ["bad.jsonl"]
@@ -102,7 +103,7 @@ def test_nobodys_files_are_overwritten():
     assert "was edited" in cli("build", source, "--out", "out").err
     assert "as a whole" in cli("build", "out/source/more.jsonl", "--out", "out").err
     assert build("out", "out")["rows"] == 9
-    assert cli("check", "out").code == 0
+    assert callproof.check("out")["ok"]
 
 
 def test_only_the_same_content_earns_a_bundled_identity():
@@ -148,7 +149,7 @@ def test_calibration_text_is_built_and_checked_but_is_no_suite():
     assert Path("calib.txt").read_text() == Path("out/tool_calib.txt").read_text()
     assert "calibration text, not cases" in cli("--suite", "out", "--dry-run").err
     Path("out/tool_calib.txt").write_text("Something else.")
-    assert cli("check", "out", "--json").json["problems"] == [
+    assert callproof.check("out")["problems"] == [
         "out/tool_calib.txt:1: does not follow from the source JSONL; run `callproof build` again"
     ]
 

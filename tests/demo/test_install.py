@@ -12,7 +12,17 @@ from support.llama import SETUP_ENV
 
 INSTALL = """
 from callproof._demo.llama import cached_program
-print(cached_program("llama-server", lambda step: print(step.text or step.fraction)))
+from callproof._events import Listener, listening
+
+class Printing(Listener):
+    def event(self, name, details):
+        print(details["message"])
+
+    def progress(self, fraction):
+        print(fraction)
+
+with listening(Printing()):
+    print(cached_program("llama-server"))
 """
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+import callproof
 from callproof._data.splits import rows_of
 from callproof._hub.snapshot import open_snapshot
 from support import ROOT
@@ -283,7 +284,7 @@ def test_check_fails_a_pull_request_that_does_not_follow_from_its_source(hub, ed
     eased = built([ROWS[0] | {"expect_keys": []}, *ROWS[1:]], "eased")
     edits = {p: (eased / p).read_bytes() if new == "eased" else new for p, new in edits.items()}
     hub.upload(REPO, edits, create_pr=True)
-    assert cli("check", REPO).code == 0
+    assert callproof.check(REPO)["ok"]
     result = cli("check", f"{REPO}@refs/pr/1")
     assert result.code == 1
     assert cause in result.out

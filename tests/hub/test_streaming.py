@@ -215,3 +215,11 @@ def test_play_and_show_read_the_hub(hub):
     assert "Will it rain in Oslo?" in cli("check", REPO, "--show", "weather").out
     played = cli("play", "greeting", "--suite", REPO, "--step", "Hello.", "--json")
     assert played.json["status"] == "pass"
+
+
+def test_the_helpers_that_datasets_does_not_export_are_still_there():
+    """pyproject.toml caps `datasets` for their sake. This test says whether the cap can rise."""
+    from datasets import data_files
+
+    assert data_files.sanitize_patterns("a.jsonl") == {"train": ["a.jsonl"]}
+    assert callable(data_files.get_data_patterns) and callable(data_files.resolve_pattern)

@@ -143,8 +143,14 @@ def test_heavy_libraries_are_imported_late(flag):
     command = [sys.executable, "-X", "importtime", "-m", "callproof", flag]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     heavy = r"\| +(openai|aiohttp|datasets|pyarrow|numpy|pandas|"
-    heavy += r"huggingface_hub|mcp|ray|pydantic.type_adapter)$"
+    heavy += r"huggingface_hub|mcp|ray)$"
     assert re.findall(heavy, imported, re.MULTILINE) == []
+
+
+def test_the_api_is_light_to_import():
+    code = "import sys, callproof.api, callproof._kinds; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"pydantic", "openai", "typer", "pyarrow", "huggingface_hub"} & {*loaded}
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -10,13 +10,14 @@ from pathlib import Path
 
 import pytest
 
+import callproof
 from support import ROOT
 from support.cli import cli
 from support.endpoint import reference_player
 from support.tasks import Bench
 
 STORED = ROOT / "tests" / "fixtures" / "format-1"
-RUNS = ["benchmarks", "judged", "pressure", "streamed", "unfinished", "unjudged"]
+RUNS = sorted(path.name for path in (STORED / "runs").iterdir())
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def test_a_run_verifies_against_its_built_dataset_and_its_source(run_id):
 
 
 def test_a_run_reports_its_scores(run_id):
-    (envelope,) = cli("report", run_id, "--json").json["runs"]
+    (envelope,) = callproof.report(run_id)["runs"]
     assert envelope["pass_rate"] == {"raw": 0.6, "shim": 0.8}
 
 
@@ -63,7 +64,9 @@ def holds(fresh, stored):
     return fresh == stored
 
 
-@pytest.mark.parametrize("name", ["judged", "pressure", "streamed"])
+@pytest.mark.parametrize(
+    "name", ["granite-gate-Q2_K", "granite-short-Q4_K_M", "judged", "pressure", "streamed"]
+)
 def test_each_finished_run_verifies(name):
     result = cli("verify", stored_run(name))
     assert result.code == 0, result.out + result.err
@@ -97,7 +100,7 @@ def test_each_run_gives_its_figures_and_every_report(name):
 @pytest.mark.parametrize("name", RUNS)
 def test_each_run_compares_with_itself(name):
     run = stored_run(name)
-    result = cli("compare", run, run, "--json").json
+    result = callproof.compare(run, run)
     assert (result["difference"], result["changes"]) == (0, [])
     assert result["verdict"] == ("incomplete" if name.startswith("un") else "undecided")
 
@@ -109,7 +112,7 @@ def test_an_unfinished_run_resumes_and_then_verifies(serve):
     result = cli("--resume", run.name, "--base-url", server.url, "--json")
     assert (result.code, result.json["final_score"]) == (0, 100)
     assert (run / "results.jsonl").read_bytes().startswith(before)
-    assert cli("verify", run, "--suite", STORED / "dataset").code == 0
+    assert callproof.verify(run, suite=STORED / "dataset")["verified"]
 
 
 def test_a_run_that_lacks_a_verdict_gets_it_and_then_verifies(serve):
@@ -117,14 +120,14 @@ def test_a_run_that_lacks_a_verdict_gets_it_and_then_verifies(serve):
     judge = Bench(serve).judge
     assert cli("judge", run, "--resume", "--judge-base-url", judge.url).code == 0
     assert len(judge.requests) == 1
-    assert cli("verify", run).code == 0
+    assert callproof.verify(run)["verified"]
 
 
 def test_a_judged_run_goes_before_another_judge(serve):
     judge = Bench(serve).judge
     result = cli("judge", stored_run("judged"), "--judge-base-url", judge.url, "--json")
     assert result.json["passed"] == {"raw": 2, "shim": 3}
-    assert cli("verify", result.json["run_id"]).code == 0
+    assert callproof.verify(result.json["run_id"])["verified"]
 
 
 @pytest.mark.parametrize("name", ["judged", "streamed"])
@@ -138,6 +141,6 @@ def test_published_transcripts_bear_out_their_card(hub, name):
 
 
 def test_a_source_saved_as_utf_16_gives_the_same_cases():
-    built = cli("build", STORED / "utf-16", "--out", "built", "--json").json
+    built = callproof.build(STORED / "utf-16", "built")
     record = json.loads((STORED / "dataset" / "callproof.json").read_text())
     assert (built["digest"], built["rows"]) == (record["digest"], record["rows"])

@@ -4,6 +4,7 @@ import json
 import pytest
 from scipy.stats import binomtest
 
+import callproof
 from callproof._results.folder import open_run
 from support import shared
 from support.cli import cli, write_rows
@@ -26,7 +27,7 @@ def run(serve, tmp_path):
 
 def test_a_real_drop_is_found_named_and_fails_the_gate(run):
     old, new = run(failing(19), model="m-Q8_0"), run(failing(*range(10)), model="m-Q4_0")
-    result = cli("compare", old, "latest", "--json").json
+    result = callproof.compare(old, "latest")
     assert result["difference"] == -45
     assert result["interval"][0] < -45 < result["interval"][1] < 0
     assert result["p_value"] == pytest.approx(binomtest(1, 11).pvalue)
@@ -59,7 +60,7 @@ def test_a_small_drop_is_undecided_and_says_how_many_cases_would_tell(run):
 
 
 def test_a_run_equals_itself(run):
-    result = cli("compare", (same := run(failing(3))), same, "--json").json
+    result = callproof.compare((same := run(failing(3))), same)
     assert (result["difference"], result["p_value"], result["settings"]) == (0, 1, {})
     assert result["interval"][0] < 0 < result["interval"][1]
 
@@ -88,7 +89,7 @@ def test_other_content_under_the_same_names_is_refused_unless_overlap(run, tmp_p
     refused = cli("compare", *runs, "--json")
     assert (refused.code, refused.out, refused.error["error"]) == (1, "", "invalid_input")
     assert "17 are in common. Same name, other content: c19." in refused.error["message"]
-    result = cli("compare", *runs, "--overlap", "--json").json
+    result = callproof.compare(*runs, overlap=True)
     assert (result["cases"], result["regressions"], result["improvements"]) == (17, ["c5"], [])
     assert [each["left_out"] for each in result["runs"]] == [3, 1]
 
@@ -98,7 +99,7 @@ def test_other_content_under_the_same_names_is_refused_unless_overlap(run, tmp_p
 
 def test_an_incomplete_run_gets_no_verdict(run):
     old, new = run(), run(failing(*range(8)) | {f"c{n}": BUSY for n in range(8, 16)}, code=2)
-    result = cli("compare", old, new, "--json").json
+    result = callproof.compare(old, new)
     assert (result["verdict"], result["p_value"], result["complete"]) == ("incomplete", None, False)
     assert result["interval"][0] < -80 and result["interval"][1] >= 0
     assert len(result["regressions"]) == 8
@@ -108,7 +109,7 @@ def test_an_incomplete_run_gets_no_verdict(run):
         True,
         True,
     )
-    ranking = cli("compare", new, old, old, "--json").json["ranking"]
+    ranking = callproof.compare(new, old, old)["ranking"]
     assert [(row["run"], row["rank"]) for row in ranking] == [(1, 1), (2, 1), (0, None)]
 
 
@@ -136,6 +137,7 @@ def test_wrong_arguments_and_damaged_folders_are_named(run):
         )
 
 
+@pytest.mark.official
 def test_bfcl_replies_give_the_published_paired_figure(serve, tmp_path):
     """Imported, replayed and graded here: nothing is taken from the official verdicts."""
     source = tmp_path / "bfcl"
@@ -159,7 +161,7 @@ def test_bfcl_replies_give_the_published_paired_figure(serve, tmp_path):
         assert cli("--suite", "suite", "--base-url", url, "--json").code == 0
 
     new, old = (row["run_id"] for row in cli("history", "--json").json["runs"])
-    result = cli("compare", old, new, "--json").json
+    result = callproof.compare(old, new)
     assert result["cases"] == 1240
     assert (len(result["regressions"]), len(result["improvements"])) == (175, 44)
     assert f"{result['p_value']:.3e}" == "1.096e-19"

@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 from markdown_it import MarkdownIt
 
+import callproof
 from support.cli import cli
 from support.endpoint import Raw
 from support.runs import failing, ping_suite, scripted_run
@@ -80,7 +81,7 @@ def test_runs_of_different_cases_are_shown_without_a_verdict(serve, tmp_path):
     assert result.json["comparison"] is None
     assert "not comparable" in Path(result.json["files"]["html"]).read_text("utf-8")
     assert "not comparable" in cli("report", *ids, "--svg", "-").out
-    assert cli("report", *ids, "--overlap", "--json").json["comparison"]["cases"] == 2
+    assert callproof.report(*ids, overlap=True)["comparison"]["cases"] == 2
 
 
 def test_files_that_would_lose_something_are_refused(tmp_path):

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+import callproof
 from callproof._play.filler import prose
-from support.benchmarks import data, upload_gsm8k, upload_mmlu
+from support.benchmarks import choices, sums, upload_gsm8k, upload_mmlu
 from support.cli import cli
 from support.endpoint import completion, message_of
 from support.runs import STEPS, ping_suite
@@ -19,13 +20,13 @@ def reported(*runs):
 
 
 def test_benchmarks_are_compared_and_shown_one_by_one(hub, serve):
-    upload_gsm8k(hub, data("gsm8k/test.jsonl")[:4])
-    upload_mmlu(hub, [row for row in data("mmlu/test.jsonl") if row["answer"] == 1][::30])
+    upload_gsm8k(hub, sums(4))
+    upload_mmlu(hub, choices("doubling", 32)[1::4])
     runs = []
     for reply in ("The answer is B", "The answer is C"):
         url = serve(lambda request, reply=reply: reply).url
         runs.append(cli("--gsm8k-only", "--mmlu-only", "--base-url", url, "--json").json["run_id"])
-    apart = cli("compare", *runs, "--json").json["benchmarks"]
+    apart = callproof.compare(*runs)["benchmarks"]
     assert [(name, test["verdict"]) for name, test in apart.items()] == [
         ("gsm8k", "undecided"),
         ("mmlu", "worse"),
@@ -41,7 +42,7 @@ def test_judged_tasks_name_their_judge_and_need_the_same_one(serve):
     first = bench.run().json["run_id"]
     bench.judge.answer = lambda request: verdict(accuracy=10, reasons="The errand was not run.")
     second, other = (bench.run(*flags).json["run_id"] for flags in ((), ("--judge-model", "kind")))
-    assert cli("compare", first, second, "--json").json["regressions"] == ["errand"]
+    assert callproof.compare(first, second)["regressions"] == ["errand"]
     refused = cli("compare", first, other)
     assert (refused.code, "different judges" in refused.err) == (1, True)
     assert "judged by arbiter" in cli("history").out
@@ -61,7 +62,7 @@ def test_throughput_is_shown_and_context_pressure_is_a_setting_that_differs(serv
     perf = ("--perf", "--perf-prompts", 50, "--perf-concurrency", 1, "--perf-rounds", 1)
     pressure = ("--context-pressure", 0.5, "--context-size", 8000)
     runs = [cli(*flags, *more).json["run_id"] for more in (perf, pressure)]
-    assert cli("compare", *runs, "--json").json["settings"]["context_pressure"] == [None, 0.5]
+    assert callproof.compare(*runs)["settings"]["context_pressure"] == [None, 0.5]
     assert "context pressure 0.5" in cli("history").out
     page, words, _, _ = reported(*runs)
     assert "Prefill, tok/s" in page and "Prefill, tok/s" in words

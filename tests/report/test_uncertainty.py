@@ -20,6 +20,7 @@ def summary_of(envelope):
     return (open_run(envelope["run_id"]).folder / "summary.md").read_text()
 
 
+@pytest.mark.official
 def test_tau_bench_trials_give_the_published_pass_hat_k(serve, tmp_path):
     lines = shared("data/trials/tau-bench-gpt-4o-airline.jsonl").read_text().splitlines()
     outcomes = {}

@@ -5,13 +5,14 @@ import re
 from collections import Counter
 from functools import cache
 
+import pytest
+
 from callproof.shim import recover
-from support import shared
-from support.shared_rows import read_rows
+from support import official_rows, read_rows, recorded, shared
 
 
 def test_every_sample_in_the_markup_corpus_gives_its_expected_outcome():
-    rows = read_rows("data/markup.jsonl")
+    rows = recorded("markup")
     assert len(rows) == 67
     for row in rows:
         found = recover(row["content"], row["tools"])
@@ -23,18 +24,19 @@ def test_every_sample_in_the_markup_corpus_gives_its_expected_outcome():
 
 @cache
 def bfcl_tools():
-    files = [f"data/bfcl/{path.name}" for path in shared("data/bfcl").glob("BFCL_*")]
+    files = shared("data/bfcl").glob("BFCL_*")
     return {row["id"]: row["function"] for path in files for row in read_rows(path)}
 
 
 def differences(model):
     """The completions whose listed calls are not the shim's, in values or in types."""
-    rows = read_rows(f"data/bfcl/replies-{model}-FC.jsonl.gz")
+    rows = official_rows(f"bfcl/replies-{model}-FC.jsonl.gz")
     assert len(rows) == 3489
     pairs = ((row, recover(row["text"], bfcl_tools()[row["id"]])) for row in rows)
     return [pair for pair in pairs if json.dumps(pair[1].calls) != json.dumps(pair[0]["calls"])]
 
 
+@pytest.mark.official
 def test_real_qwen_completions_differ_from_their_listed_calls_in_two_known_replies():
     differing = {row["id"]: (len(got.calls), got.malformed) for row, got in differences("Qwen3-8B")}
     assert differing == {
@@ -73,6 +75,7 @@ def kind_of_difference(row, found):
     return f"unexplained: {row['id']}"
 
 
+@pytest.mark.official
 def test_every_difference_on_real_llama_completions_is_of_a_known_kind():
     kinds = Counter(kind_of_difference(*pair) for pair in differences("Llama-3.1-8B-Instruct"))
     assert kinds == {

@@ -10,9 +10,9 @@ import pytest
 from openai.lib.streaming.chat import ChatCompletionStreamState
 
 from callproof.shim import recover
+from support import official_rows, recorded
 from support.cli import cli, write_rows
 from support.litellm_proxy import KEY, litellm_proxy
-from support.shared_rows import read_rows
 
 pytestmark = [pytest.mark.real, pytest.mark.xdist_group("litellm")]
 BOTH_WAYS = pytest.mark.parametrize("stream", [False, True], ids=["plain", "streamed"])
@@ -146,7 +146,7 @@ def outcome(choice):
 
 @BOTH_WAYS
 def test_markup_in_every_dialect_reaches_the_client_as_tool_calls(client, request_for, stream):
-    for row in read_rows("data/markup.jsonl"):
+    for row in recorded("markup"):
         reply = complete(client, request_for({"text": row["content"]}, tools=row["tools"]), stream)
         text, calls, finish = outcome(reply.choices[0])
         assert json.dumps(calls) == json.dumps(row["calls"]), row["id"]
@@ -230,18 +230,19 @@ def test_other_endpoints_pass_through(client, request_for):
 
 def recorded_cases():
     """Pairs of a reply that real software left in `content`, and a case that it may meet."""
-    for row in read_rows("data/llama-server-replies.jsonl"):
+    for row in recorded("llama-server-replies"):
         if "leak" in row["what"]:
             (tool, *_) = tools = row["request"]["body"]["tools"]
             text = row["body"]["choices"][0]["message"]["content"]
             yield text, {"tools": tools, "expect": tool["function"]["name"]}
-    for row in read_rows("data/bfcl/replies-Qwen3-8B-FC.jsonl.gz")[::150]:
+    for row in official_rows("bfcl/replies-Qwen3-8B-FC.jsonl.gz")[::150]:
         names = sorted({"f", *(call["name"] for call in row["calls"])})
         tools = [{"type": "function", "function": {"name": name}} for name in names]
         expected = row["calls"] if "irrelevance" not in row["category"] else []
         yield row["text"], {"tools": tools, "expect": expected}
 
 
+@pytest.mark.official
 def test_the_callback_lifts_a_runs_raw_rate_to_its_shim_rate(client, upstream, tmp_path):
     rows = []
     for number, (text, case) in enumerate(recorded_cases()):

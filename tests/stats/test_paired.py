@@ -126,6 +126,7 @@ def test_the_interval_follows_the_exact_test_where_flips_are_few(gained):
     assert (compare_paired(flips(gained, 0, 80)).interval[0] > 0) == (gained >= 6)
 
 
+@pytest.mark.official
 def test_bfcl_paired_figure():
     def verdicts(model):
         with gzip.open(shared(f"data/bfcl/replies-{model}-FC.jsonl.gz")) as lines:

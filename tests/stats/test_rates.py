@@ -90,6 +90,7 @@ def test_impossible_sums_are_refused(family):
         interval([family])
 
 
+@pytest.mark.official
 def test_tau_bench_figures():
     passes, trials = Counter(), Counter()
     for line in shared("data/trials/tau-bench-gpt-4o-airline.jsonl").read_text().splitlines():

@@ -7,7 +7,16 @@ import pytest
 from callproof import evaluate
 from callproof._kinds.benchmarks.sample import sample
 from callproof._results.folder import open_run
-from support.benchmarks import data, prompt_of, upload_all, upload_gsm8k, upload_ifeval, upload_mmlu
+from support.benchmarks import (
+    SUBJECTS,
+    choices,
+    prompt_of,
+    sums,
+    upload_all,
+    upload_gsm8k,
+    upload_ifeval,
+    upload_mmlu,
+)
 from support.cli import cli
 from support.endpoint import Raw, completion
 
@@ -37,7 +46,7 @@ def test_the_three_combine_and_record_their_commits(hub, serve):
     assert prompt_of(server.requests[0]).count("Question: ") == 9
     assert "<<" not in prompt_of(server.requests[0])
     for text in (result.out, (run.folder / "summary.md").read_text()):
-        assert all(name in text for name in ("GSM8K (8-shot)", "philosophy", "Prompts, loose"))
+        assert all(name in text for name in ("GSM8K (8-shot)", "doubling", "Prompts, loose"))
         assert "Shim" not in text and "★" not in text
 
 
@@ -47,12 +56,12 @@ def test_default_samples_are_fixed_and_spread(hub):
     assert Counter(case["id"].split("-")[0] for case in cases) == {
         "gsm8k": 200,
         "mmlu": 500,
-        "ifeval": 541,
+        "ifeval": 30,
     }
-    assert Counter(int(case["id"][6:]) // 330 for case in cases[:200]).keys() == {0, 1, 2, 3}
+    assert Counter(int(case["id"][6:]) // 100 for case in cases[:200]).keys() == {0, 1, 2, 3}
     subjects = Counter(case["category"] for case in cases[200:700])
-    for subject, size in Counter(row["subject"] for row in data("mmlu/test.jsonl")).items():
-        assert abs(subjects[subject] - 500 * size / 943) < 1.5
+    for subject, size in SUBJECTS.items():
+        assert abs(subjects[subject] - 500 * size / 600) < 1.5
 
 
 def test_samples_never_change_and_nest():
@@ -67,7 +76,7 @@ def test_a_recorded_commit_gives_the_same_cases_after_main_moves_and_offline(hub
     first = upload_gsm8k(hub)
     url = serve(lambda request: "18").url
     before = evaluate(base_url=url, gsm8k_only=True, gsm8k_limit=4)["dataset"]
-    second = upload_gsm8k(hub, test=data("gsm8k/test.jsonl")[:50])
+    second = upload_gsm8k(hub, test=sums(50))
     moved = evaluate(base_url=url, gsm8k_only=True, gsm8k_limit=4)["dataset"]
     assert (before["revision"], moved["revision"]) == (first, second)
     assert moved["digest"] != before["digest"]
@@ -161,10 +170,10 @@ def test_flags_that_would_be_ignored_are_refused(hub, flags, message):
 
 
 def test_a_bad_row_or_too_few_examples_stops_the_run(hub):
-    rows = data("mmlu/test.jsonl")[:3]
+    rows = choices("doubling", 3)
     upload_mmlu(hub, test=[*rows, rows[0] | {"answer": 4}])
     result = cli("--dry-run", "--mmlu-only", "--mmlu-limit", 1)
     assert result.code == 1
     assert "test-00000-of-00001.parquet:4: answer must be 0, 1, 2 or 3" in result.err
-    upload_mmlu(hub, test=rows, dev=data("mmlu/dev.jsonl")[:2])
-    assert "has 2 examples for abstract_algebra" in cli("--dry-run", "--mmlu-only").err
+    upload_mmlu(hub, test=rows, dev=choices("doubling", 2))
+    assert "has 2 examples for doubling" in cli("--dry-run", "--mmlu-only").err

@@ -83,6 +83,7 @@ def test_the_matching_rules(serve):
     assert statuses == {name: status for name, (_, _, status) in tries.items()}
 
 
+@pytest.mark.official
 def test_the_real_data_imports_builds_pushes_and_runs(hub, serve):
     report = imported(shared("data/bfcl"), "--json").json
     unpassable = [line.split(":")[0] for line in report["unpassable"]]

@@ -10,10 +10,11 @@ import pytest
 
 from callproof._kinds.benchmarks.ifeval import followed
 from callproof._results.folder import open_run
-from support import shared
-from support.benchmarks import data, prompt_of, upload_gsm8k, upload_ifeval, upload_mmlu
+from support import official_rows, shared
+from support.benchmarks import prompt_of, upload_gsm8k, upload_ifeval, upload_mmlu
 from support.cli import cli
 
+pytestmark = pytest.mark.official
 AGREEMENT = 0.995
 GSM8K_MODELS = ("6b_finetuning", "6b_verification", "175b_finetuning", "175b_verification")
 BFCL_MODELS = {
@@ -35,9 +36,12 @@ def passes(envelope):
 
 
 def test_ifeval_agrees_with_the_official_checker(hub, serve):
-    upload_ifeval(hub)
-    rows, verdicts = data("ifeval/input_data.jsonl"), data("ifeval/verdicts.jsonl.gz")
-    responses = data("ifeval/input_response_data_gpt4_20231107_145030.jsonl.gz")
+    upload_ifeval(hub, official_rows("ifeval/input_data.jsonl"))
+    rows, verdicts = (
+        official_rows("ifeval/input_data.jsonl"),
+        official_rows("ifeval/verdicts.jsonl.gz"),
+    )
+    responses = official_rows("ifeval/input_response_data_gpt4_20231107_145030.jsonl.gz")
     replies = {row["prompt"]: reply["response"] for row, reply in zip(rows, responses, strict=True)}
     envelope = run(serve(lambda request: replies[prompt_of(request)]), "--ifeval-only")
 
@@ -64,8 +68,11 @@ def test_ifeval_agrees_with_the_official_checker(hub, serve):
 
 
 def test_gsm8k_agrees_with_the_published_labels(hub, serve):
-    upload_gsm8k(hub)
-    rows, solved = data("gsm8k/test.jsonl"), data("gsm8k/example_model_solutions.jsonl.gz")
+    upload_gsm8k(hub, official_rows("gsm8k/test.jsonl"), official_rows("gsm8k/train-first32.jsonl"))
+    rows, solved = (
+        official_rows("gsm8k/test.jsonl"),
+        official_rows("gsm8k/example_model_solutions.jsonl.gz"),
+    )
     solutions = {
         row["question"]: iter([row["answer"], *(own[name]["solution"] for name in GSM8K_MODELS)])
         for row, own in zip(rows, solved, strict=True)
@@ -86,7 +93,7 @@ def test_gsm8k_agrees_with_the_published_labels(hub, serve):
 
 
 def test_mmlu_always_a_gets_the_share_of_a(hub, serve):
-    upload_mmlu(hub)
+    upload_mmlu(hub, official_rows("mmlu/test.jsonl"), official_rows("mmlu/dev.jsonl"))
     server = serve(lambda request: "A")
     result = run(server, "--mmlu-only", "--mmlu-limit", 0)["benchmarks"]["mmlu"]
     print(f"\nMMLU: {result['counts']}, {result['subject_mean']:.4f} over subjects")
@@ -96,11 +103,11 @@ def test_mmlu_always_a_gets_the_share_of_a(hub, serve):
     def shown(row):
         return "{}\nA. {}\nB. {}\nC. {}\nD. {}\nAnswer:".format(row["question"], *row["choices"])
 
-    rows = data("mmlu/test.jsonl")
+    rows = official_rows("mmlu/test.jsonl")
     for row, request in zip(rows, server.requests, strict=True):
         subject = row["subject"].replace("_", " ")
         prompt = f"The following are multiple choice questions (with answers) about {subject}.\n\n"
-        for shot in data("mmlu/dev.jsonl"):
+        for shot in official_rows("mmlu/dev.jsonl"):
             if shot["subject"] == row["subject"]:
                 prompt += f"{shown(shot)} {'ABCD'[shot['answer']]}\n\n"
         assert request["messages"] == [{"role": "user", "content": prompt + shown(row)}]
@@ -118,7 +125,7 @@ def bfcl(tmp_path_factory):
 
 @pytest.mark.parametrize("model", BFCL_MODELS)
 def test_bfcl_agrees_with_the_official_checker(bfcl, serve, model):
-    replies = {row["id"]: row for row in data(f"bfcl/replies-{model}.jsonl.gz")}
+    replies = {row["id"]: row for row in official_rows(f"bfcl/replies-{model}.jsonl.gz")}
     categories = {row["category"] for row in replies.values()}
     lines = b"".join((bfcl / f"{name}.jsonl").read_bytes() for name in sorted(categories))
     # Some cases differ only in their answers, so replies go by the order of the requests.

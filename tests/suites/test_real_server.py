@@ -43,6 +43,7 @@ def test_the_accuracy_benchmarks(hub, llama):
     }
 
 
+@pytest.mark.official
 def test_bfcl(llama):
     questions = shared("data/bfcl/BFCL_v4_simple_python.json")
     assert cli("import", "bfcl", questions, "--out", "bfcl").code == 0

@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from huggingface_hub import ModelCard
 
+import callproof
 from callproof._data.suites import open_suite
 from callproof.shim._render import render
 from support.cli import cli
@@ -86,8 +87,8 @@ def reproduce(endpoint, *flags, card="README.md"):
     return cli("reproduce", card, "--base-url", endpoint.url, *flags)
 
 
-def faults(*arguments):
+def faults(subject, suite=None):
     """Why `verify` fails, which it must."""
-    result = cli("verify", *arguments, "--json")
-    assert (result.code, result.json["verified"]) == (1, False)
-    return "\n".join(fault for found in result.json["results"] for fault in found["faults"])
+    result = callproof.verify(subject, suite=suite)
+    assert not result["verified"]
+    return "\n".join(fault for found in result["results"] for fault in found["faults"])

@@ -51,6 +51,11 @@ def message_of(step):
     return {"content": None, "tool_calls": calls}
 
 
+def messages_of(steps):
+    """A play as the assistant's side of a chat."""
+    return [{"role": "assistant"} | message_of(step) for step in steps]
+
+
 def events(*chunks):
     """A stream of the given chunks."""
     lines = [f"data: {c if isinstance(c, str) else json.dumps(c)}\n\n".encode() for c in chunks]

@@ -1,13 +1,18 @@
 """`callproof check-judge` tells good judges from bad ones."""
 
+import json
+from pathlib import Path
+
 import pytest
 
+from callproof._cases.checks import CHECK_KINDS
 from callproof._data.select import select
 from callproof._data.suites import open_suite
 from callproof._kinds.judged.known_plays import known_plays
 from callproof._model.options import Options
 from support import ROOT
-from support.cli import cli
+from support.cases import ping_case
+from support.cli import cli, write_rows
 from support.tasks import parts_of, verdict
 
 PLAYS = 40
@@ -52,3 +57,31 @@ def test_no_verdict_is_no_agreement(serve):
     flags = ["--suite", ROOT / "tests/fixtures/depot", "--limit", 4, "--json"]
     report = cli("check-judge", "--judge-base-url", serve(lambda _: "Fine.").url, *flags).json
     assert (report["agreed"], report["judged"]["error"]) == (0, 4)
+
+
+def test_every_kind_of_check_is_put_into_words(serve):
+    checks = {
+        "call": "ping",
+        "may": "ping",
+        "never": "ping",
+        "calls": [],
+        "state": {},
+        "say": "7",
+        "never_say": "8",
+        "json": 7,
+        "number": 7,
+        "choice": "B",
+        "follows": "punctuation:no_comma",
+    }
+    assert checks.keys() == CHECK_KINDS.keys()
+    routes = [[{kind: value}] for kind, value in checks.items()]
+    proof = {"pass": [["7"]], "fail": [["Nine."]]}
+    row = ping_case(expect=[{"number": 7}, {"any": routes}], proof=proof)
+    judge = serve(lambda request: verdict(accuracy=100 * ("Nine" not in str(request))))
+    suite = write_rows(Path("s.jsonl"), row)
+    report = cli("check-judge", "--judge-base-url", judge.url, "--suite", suite, "--json").json
+    assert report["agreement"] == 1
+    told = parts_of(judge.requests[0])["check"]
+    assert all(
+        kind.sentence.format(json.dumps(checks[k])) in told for k, kind in CHECK_KINDS.items()
+    )

@@ -7,6 +7,7 @@ from pathlib import Path
 import jsonschema_rs
 import pytest
 
+import callproof
 from callproof._data.suites import open_suite
 from callproof._kinds.judged.workdir import fill
 from callproof.errors import InvalidInputError
@@ -16,7 +17,7 @@ from support.tasks import TASK
 
 
 def problems(row):
-    return cli("check", write_rows(Path("t.jsonl"), row), "--json").json["problems"]
+    return callproof.check(write_rows(Path("t.jsonl"), row))["problems"]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import callproof
 from callproof._results.folder import RESULTS, open_run
 from support.cli import cli
 from support.tasks import verdict
@@ -20,7 +21,7 @@ def test_a_card_of_a_run_judged_again_names_the_new_judge(bench, serve):
     card = cli("card", "latest").out
     assert "judged by stern, prompt version 1" in card and "judged_task_pass_rate" in card
     assert not any(word in card for word in ("tool_call_pass_rate", "arbiter", "127.0.0.1"))
-    assert cli("verify", "latest").code == 0
+    assert callproof.verify("latest")["verified"]
 
 
 @pytest.mark.parametrize(
@@ -35,7 +36,7 @@ def test_a_card_of_a_run_judged_again_names_the_new_judge(bench, serve):
 def test_a_changed_record_does_not_verify(bench, change):
     bench.plays([{"echo": {}}, {"echo": {}}], "Done.")
     bench.run()
-    assert cli("verify", "latest").code == 0
+    assert callproof.verify("latest")["verified"]
     path = open_run("latest").folder / RESULTS
     record = json.loads(path.read_text().splitlines()[-1])
     change(record)

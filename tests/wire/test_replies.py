@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import callproof
 from callproof._wire.chat_stream import ChatAssembler
 from callproof._wire.sse import EventStream
-from support import shared
+from support import recorded
 from support.cases import ping_case, pings
 from support.endpoint import Raw, completion, delta, events, message_of, streamed
 
@@ -208,10 +208,9 @@ def test_a_stream_reads_the_same_at_any_split(hosts, size, crlf):
     ],
 )
 def test_recorded_llama_server_replies(serve, what, expected):
-    lines = shared("data/llama-server-replies.jsonl").read_text().splitlines()
-    recorded = next(row for row in map(json.loads, lines) if what in row["what"])
-    body = recorded["body"]
-    tools = [t for t in recorded["request"]["body"].get("tools", ()) if "function" in t]
+    found = next(row for row in recorded("llama-server-replies") if what in row["what"])
+    body = found["body"]
+    tools = [t for t in found["request"]["body"].get("tools", ()) if "function" in t]
     row = ping_case(tools=tools, expect=tools[0]["function"]["name"]) if tools else None
-    reply = Raw(body.encode() if isinstance(body, str) else body, recorded["status"])
+    reply = Raw(body.encode() if isinstance(body, str) else body, found["status"])
     assert outcome(serve, reply, row) == expected

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import logging
+import math
 import re
 import uuid
 from contextlib import suppress
@@ -17,8 +18,7 @@ from callproof.errors import CallproofError, InvalidInputError
 _REFERENCE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(\S+))?", re.ASCII)
 COMMIT = re.compile(r"[0-9a-f]{40}")
 _CACHE_FORMAT = "v1"
-_BLOCK = 16_384
-_MAX_READ_AHEAD = 256  # blocks
+_SMALLEST_PIECE, _LARGEST_PIECE = 16_384, 4_194_304
 _TIMEOUT = 30
 
 
@@ -124,16 +124,20 @@ def _keep(path: Path, content: bytes) -> None:
 
 
 class _RemoteFile(io.RawIOBase):
-    """Reads by range, in blocks. The longer a read goes on, the further ahead it fetches."""
+    """Reads by range, and keeps each piece that it fetched.
+
+    `hf_hub_download` would fetch all of a file for its first rows, and `HfFileSystem` keeps
+    nothing for use offline.
+    """
 
     def __init__(self, snapshot: Snapshot, path: str) -> None:
         self._snapshot, self._path = snapshot, path
         self._size, oid = snapshot.files[path]
         key = oid or f"{snapshot.commit}/{path}"
-        self._folder = _cached(snapshot.repo, snapshot.repo_type, "blocks", key)
-        self._position = 0
-        self._fetched: dict[int, bytes] = {}  # the blocks of the latest request
-        self._runs: dict[int, int] = {}  # the block after a run of fetched blocks → its length
+        self._folder = _cached(snapshot.repo, snapshot.repo_type, "pieces", key)
+        self._position = self._piece_start = 0
+        self._piece = b""
+        self._read_up_to: dict[int, int] = {}  # how much was fetched in a row, by where it ended
 
     def readable(self) -> bool:
         return True
@@ -146,38 +150,35 @@ class _RemoteFile(io.RawIOBase):
         return self._position
 
     def readinto(self, buffer: Any) -> int:
-        end = min(self._position + len(buffer), self._size)
-        if self._position >= end:
+        if self._position >= self._size:
             return 0
-        block, skip = divmod(self._position, _BLOCK)
-        content = self._fetched.get(block) or self._on_disk(block)
-        if content is None:
-            self._fetch(block, needed=(end - 1) // _BLOCK - block + 1)
-            content = self._fetched[block]
-        part = content[skip : skip + len(buffer)]
+        if not 0 <= self._position - self._piece_start < len(self._piece):
+            self._piece_start, self._piece = self._kept_piece() or self._fetch(len(buffer))
+        skip = self._position - self._piece_start
+        part = self._piece[skip : skip + len(buffer)]
         buffer[: len(part)] = part
         self._position += len(part)
         return len(part)
 
-    def _on_disk(self, block: int) -> bytes | None:
-        try:
-            content = (self._folder / str(block)).read_bytes()
-        except OSError:
-            return None
-        return content if len(content) == min(_BLOCK, self._size - block * _BLOCK) else None
+    def _kept_piece(self) -> tuple[int, bytes] | None:
+        for file in self._folder.glob("[0-9]*-[0-9]*"):
+            start, end = map(int, file.name.split("-"))
+            if start <= self._position < end and file.stat().st_size == end - start:
+                return start, file.read_bytes()
+        return None
 
-    def _fetch(self, first: int, needed: int) -> None:
-        run = self._runs.pop(first, 0)
-        after = first + min(max(needed, run // 2), _MAX_READ_AHEAD)
-        start, end = first * _BLOCK, min(after * _BLOCK, self._size)
-        place = f"{self._snapshot.name}/{self._path}"
-        content = call_hub(place, lambda: self._download(start, end))
-        self._runs[after] = run + after - first
-        self._fetched = {
-            first + at // _BLOCK: content[at : at + _BLOCK] for at in range(0, end - start, _BLOCK)
-        }
-        for block, part in self._fetched.items():
-            _keep(self._folder / str(block), part)
+    def _fetch(self, wanted: int) -> tuple[int, bytes]:
+        """The longer a read goes on, the further ahead it fetches."""
+        start = self._position - self._position % _SMALLEST_PIECE
+        so_far = self._read_up_to.pop(start, 0)
+        end = self._position + min(max(wanted, so_far // 2), _LARGEST_PIECE)
+        end = min(math.ceil(end / _SMALLEST_PIECE) * _SMALLEST_PIECE, self._size)
+        content = call_hub(
+            f"{self._snapshot.name}/{self._path}", lambda: self._download(start, end)
+        )
+        self._read_up_to[end] = so_far + end - start
+        _keep(self._folder / f"{start}-{end}", content)
+        return start, content
 
     def _download(self, start: int, end: int) -> bytes:
         from huggingface_hub import get_session, hf_hub_url

@@ -88,7 +88,7 @@ def _counts(talk: Conversation, task: Task, outside: Outside) -> Counts:
     )
 
 
-def _total(tokens: list[float | None]) -> int | None:
+def _total(tokens: list[object]) -> int | None:
     """None unless the server reported the figure for every reply."""
-    known = [int(number) for number in tokens if isinstance(number, int)]
+    known = [number for number in tokens if isinstance(number, int)]
     return sum(known) if len(known) == len(tokens) else None
