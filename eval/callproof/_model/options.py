@@ -98,6 +98,9 @@ class Options:
     seed: int | None = declare(
         None, Role.SAMPLING, "N", "Trial t, from 0, uses N + t.", least=-math.inf, sent=True
     )
+    top_p: float | None = declare(
+        None, Role.SAMPLING, "F", "Nucleus sampling. Default: the server's.", most=1, sent=True
+    )
     no_think: bool = declare(False, Role.SAMPLING, "", "Ask the server to skip reasoning.")
     stream: bool = declare(False, Role.SAMPLING, "", "Stream, and time the first token.")
     fast: bool = declare(
