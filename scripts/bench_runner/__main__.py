@@ -28,6 +28,8 @@ PEERS = {
 }
 CALLPROOF = [sys.executable, "-m", "callproof"]
 CONCURRENCY = 8
+# An installed package has its bytecode, and the peers do. A checkout must be allowed to write it.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @dataclass(frozen=True)

@@ -152,7 +152,9 @@ def _passes(run: Run, dataset: Pin) -> _Passes:
     tallies: defaultdict[str, Tally] = defaultdict(Tally)
     kind = kind_of(run)
     for pin, case, records in run.by_case():
-        for measure in kind.measures(pin) if pin.digest == dataset.digest else ():
+        if pin.digest != dataset.digest:
+            continue
+        for measure in kind.measures(pin):
             successes = [s for record in records for s in measure.successes(case, record)]
             tallies[measure.type].add(case.name, sum(successes), len(successes))
     return {metric_type: tally.by_family() for metric_type, tally in tallies.items()}

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 from callproof._cases.checks import check_of
@@ -130,11 +130,11 @@ def _tool_problems(functions_json: str, imported: bool) -> tuple[str, ...]:
 
 def _refuse_outside_references(schema: object) -> None:
     """A server that turns the schema into a grammar might follow them."""
-    previous = ""
-    for text in texts_in(schema) if '"$ref"' in dumps(schema) else ():
-        if previous == "$ref" and ("/" in text or "." in text) and not text.startswith("#"):
+    if '"$ref"' not in dumps(schema):
+        return
+    for key, text in pairwise(texts_in(schema)):
+        if key == "$ref" and ("/" in text or "." in text) and not text.startswith("#"):
             raise ValueError(f'$ref {brief(text)} must point inside the schema ("#/…")')
-        previous = text
 
 
 def _request_problems(case: Case) -> Iterator[str]:

@@ -20,10 +20,10 @@ def to_cases(
     from_arrow: bool = False,
     first_variants: int | None = None,
 ) -> Iterator[Case]:
-    """Yield the valid cases, and add each fault to `problems` as `origin: cause`."""
+    """Yield the valid cases, and add each problem to `problems` as `origin: cause`."""
     toolsets = toolsets or Toolsets(None, problems)
     for origin, stored in rows:
-        causes: dict[str, str] = {}  # variants share most faults; name the first to show each
+        causes: dict[str, str] = {}  # variants share most problems; name the first to show each
         try:
             variants = expand(decoded(stored, from_arrow), first_variants)
             for position, variant in enumerate(variants):

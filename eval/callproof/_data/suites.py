@@ -57,12 +57,12 @@ def find_case(
     """Search the named suites, by default the bundled ones."""
     problems: list[str] = []
     names = []
-    for suite in suites or sorted(bundled_sources()):
-        for source in locate_all(suite, config, split):
-            for case in source.cases(problems) if source.kind == "cases" else ():
-                if case.name.casefold() == name.casefold():
-                    return case
-                names.append(case.name)
+    searched = suites or sorted(bundled_sources())
+    sources = (source for suite in searched for source in locate_all(suite, config, split))
+    for case in (c for source in sources if source.kind == "cases" for c in source.cases(problems)):
+        if case.name.casefold() == name.casefold():
+            return case
+        names.append(case.name)
     if problems:
         raise SourceError(problems)
     raise InvalidInputError(f'No case is named "{name}"{suggestion(name, names)}.')

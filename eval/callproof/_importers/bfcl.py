@@ -112,7 +112,7 @@ def _named(file: Path) -> tuple[str, str]:
 
 def _by_category(folder: Path) -> dict[str, Path]:
     files: dict[str, Path] = {}
-    for file in sorted(folder.iterdir()) if folder.is_dir() else ():
+    for file in sorted(folder.glob("*")):
         if (category := _named(file)[1]) and files.setdefault(category, file) != file:
             raise InvalidInputError(f"{files[category]} and {file} hold one category; keep one.")
     return files

@@ -218,7 +218,9 @@ def checked_values(keywords: Mapping[str, object]) -> FlagValues:
 def as_sent(values: FlagValues) -> FlagValues:
     """A field of --extra-body wins over the flag of its name, so that is what gets recorded."""
     values, extra = dict(values), values.get("extra_body")
-    for sent, value in extra.items() if isinstance(extra, dict) else ():
+    if not isinstance(extra, dict):
+        return values
+    for sent, value in extra.items():
         name = "max_tokens" if sent == "max_completion_tokens" else sent
         if name in FLAGS and FLAGS[name].sent:
             with suppress(ValueError):  # such as -1 or null, which a server takes for "no limit"

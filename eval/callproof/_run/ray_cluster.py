@@ -20,6 +20,12 @@ from callproof._wire.address import Address
 from callproof._wire.endpoint import Endpoint
 from callproof._wire.requests import RequestMaker
 
+try:
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+except ImportError:
+    raise errors.InvalidInputError("--ray needs callproof's `ray` extra.") from None
+
 _LOSSES_PER_CASE = 3
 _START_SECONDS = 120
 
@@ -54,18 +60,14 @@ class _Returned(NamedTuple):
 async def on_cluster(
     address: str, endpoints: list[Endpoint], grader: Grader
 ) -> AsyncIterator[Player]:
-    try:
-        import ray
-    except ImportError:
-        raise errors.InvalidInputError("--ray needs callproof's `ray` extra.") from None
     is_ours = not ray.is_initialized()
     if is_ours:
-        _connect(ray, address)
+        _connect(address)
     workers: list[Any] = []
     try:
-        workers += _start_workers(ray, endpoints)
-        await _check_versions(ray, workers)
-        yield _player(ray, workers, endpoints, grader)
+        workers += _start_workers(endpoints)
+        await _check_versions(workers)
+        yield _player(workers, endpoints, grader)
     finally:
         for worker in workers:
             ray.kill(worker)
@@ -73,7 +75,7 @@ async def on_cluster(
             ray.shutdown()
 
 
-def _connect(ray: Any, address: str) -> None:
+def _connect(address: str) -> None:
     try:
         if address != "auto":  # Ray would go on trying a dead address for minutes
             place = urlsplit(address if "://" in address else f"//{address}")
@@ -99,14 +101,12 @@ def _stderr_muted() -> Iterator[None]:
         os.close(nowhere)
 
 
-def _start_workers(ray: Any, endpoints: list[Endpoint]) -> list[Any]:
-    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-
+def _start_workers(endpoints: list[Endpoint]) -> list[Any]:
     # They only wait on the network, so they reserve no CPU and fit on a full cluster.
-    kind = ray.remote(
+    kind = ray.remote(  # type: ignore[call-overload]
         num_cpus=0, max_restarts=-1, max_task_retries=_LOSSES_PER_CASE, max_concurrency=10_000
     )(_Worker)
-    alive = [node for node in ray.nodes() if node["Alive"]]
+    alive = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
     nodes = [node for node in alive if node["Resources"].get("CPU")] or alive
     first, addresses = endpoints[0], [endpoint.address for endpoint in endpoints]
     return [
@@ -117,7 +117,7 @@ def _start_workers(ray: Any, endpoints: list[Endpoint]) -> list[Any]:
     ]
 
 
-async def _check_versions(ray: Any, workers: list[Any]) -> None:
+async def _check_versions(workers: list[Any]) -> None:
     """Another version could grade in another way."""
     try:
         async with asyncio.timeout(_START_SECONDS):
@@ -131,7 +131,7 @@ async def _check_versions(ray: Any, workers: list[Any]) -> None:
         )
 
 
-def _player(ray: Any, workers: list[Any], endpoints: list[Endpoint], grader: Grader) -> Player:
+def _player(workers: list[Any], endpoints: list[Endpoint], grader: Grader) -> Player:
     busy = dict.fromkeys(workers, 0)  # the workers that are left, with their cases in flight
 
     async def on_any_worker(job: Job, replica: int) -> _Returned | None:

@@ -22,7 +22,6 @@ from callproof._play.workers import Player
 from callproof._results.folder import Draft, Run, open_run
 from callproof._run.completion import complete
 from callproof._run.pressure import fit_filler
-from callproof._run.ray_cluster import on_cluster
 from callproof._run.resume import check_same_deployment, resumed_options
 from callproof._wire.endpoint import HELLO, Endpoint
 from callproof._wire.failures import Failure
@@ -137,6 +136,8 @@ async def _connected(
             kind.session(options, target, settings.setup, resumed)
         )
         if options.ray:
+            from callproof._run.ray_cluster import on_cluster  # it imports Ray
+
             player = await stack.enter_async_context(on_cluster(options.ray, endpoints, kind))
         yield endpoints, player
 

@@ -81,7 +81,7 @@ def _calls_of(message: Object) -> tuple[Call, ...]:
 
 def _read_call(call: Object) -> Call:
     function = dig(call, "function")
-    if not isinstance(function, dict):
+    if not isinstance(call, dict) or not isinstance(function, dict):
         raise ValueError("one of its tool_calls has no function")
     name = function["name"] if isinstance(function.get("name"), str) else ""
     echoed = {"extra_content": call["extra_content"]} if call.get("extra_content") else {}

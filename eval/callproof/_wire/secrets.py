@@ -58,8 +58,10 @@ def secrets_in(settings: object) -> list[str]:
     """The strings that JSON holds under names such as `api_key`."""
     if isinstance(settings, list):
         return [secret for item in settings for secret in secrets_in(item)]
+    if not isinstance(settings, dict):
+        return []
     found: list[str] = []
-    for name, value in settings.items() if isinstance(settings, dict) else ():
+    for name, value in settings.items():
         is_secret = value and isinstance(value, str) and _SECRET_NAME.search(name)
         found += [value] if is_secret else secrets_in(value)
     return found

@@ -2,7 +2,7 @@
 
 import re
 
-from callproof.shim import _json, _python
+from callproof.shim import _json_calls, _python_calls
 from callproof.shim._cursor import NAME, Cursor, MalformedError
 from callproof.shim._records import Call, Tools
 
@@ -28,7 +28,7 @@ def read(cursor: Cursor, start: re.Match[str]) -> list[Call]:
     if not first_name and (named := cursor.sees(_JSON_NAME)):
         first_name = named[1]
     try:
-        values = _python.read_call_list(cursor) if start[2] else _read_json(cursor)
+        values = _python_calls.read_call_list(cursor) if start[2] else _read_json(cursor)
         if cursor.sees(_LEFTOVER):
             raise MalformedError
     except MalformedError:
@@ -38,7 +38,7 @@ def read(cursor: Cursor, start: re.Match[str]) -> list[Call]:
     if fence:
         cursor.take(fence)
     if cursor.at_end() and all(_is_call(cursor, value) for value in values):
-        return [_json.to_call(cursor, value) for value in values]
+        return [_json_calls.to_call(cursor, value) for value in values]
     return []
 
 
@@ -55,12 +55,12 @@ def may_begin(text: str, position: int, tools: Tools) -> bool:
 
 
 def _read_json(cursor: Cursor) -> list[object]:
-    first = _json.read_container(cursor)
+    first = _json_calls.read_container(cursor)
     if isinstance(first, list):
         return first
     values = [first]
     while cursor.match(_NEXT_OBJECT):
-        values.append(_json.read_container(cursor))
+        values.append(_json_calls.read_container(cursor))
     cursor.take(";")
     return values
 

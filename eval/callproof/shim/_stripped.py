@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from callproof.shim._cursor import NAME, Cursor, MalformedError
-from callproof.shim._json import typed
+from callproof.shim._json_calls import typed
 from callproof.shim._records import Call, Schema
 
 OPENER = "call:"

@@ -9,7 +9,7 @@ import string
 from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from typing import Any
 
-from callproof.shim._json import dump
+from callproof.shim._json_calls import dump
 from callproof.shim._records import Call
 from callproof.shim._recover import recover
 from callproof.shim._stream import Stream

@@ -21,9 +21,9 @@ def open_benchmark(benchmark: Benchmark, limit: int | None, revision: str | None
     snapshot = open_snapshot(benchmark.repo, revision)
     problems: list[str] = []
 
-    def read(split: str | None) -> _Groups:
+    def read(split: str) -> _Groups:
         groups: _Groups = {}
-        for origin, row in rows_of(snapshot, benchmark.config, split) if split else ():
+        for origin, row in rows_of(snapshot, benchmark.config, split):
             try:
                 question = benchmark.read(row)
                 groups.setdefault(question.group, []).append((origin, question))
@@ -31,7 +31,8 @@ def open_benchmark(benchmark: Benchmark, limit: int | None, revision: str | None
                 problems.append(f"{origin}: {error}")
         return groups
 
-    questions, examples = read(benchmark.split), read(benchmark.shots_split)
+    questions = read(benchmark.split)
+    examples = read(benchmark.shots_split) if benchmark.shots_split else {}
     if problems:
         raise SourceError(problems)
     for group in questions:

@@ -22,7 +22,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 def _children() -> list[int]:
     """On Linux these include the orphans of every descendant, even one in a new session."""
     found = []
-    for stat in Path("/proc").glob("[0-9]*/stat") if sys.platform == "linux" else ():
+    for stat in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError, IndexError):
             if int(stat.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
                 found.append(int(stat.parent.name))

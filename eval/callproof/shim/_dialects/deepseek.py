@@ -4,7 +4,7 @@ import re
 
 from callproof.shim._cursor import NAME, Cursor
 from callproof.shim._dialects._form import Form, Writer, before, each, section
-from callproof.shim._json import dump, parse, read_object, untyped
+from callproof.shim._json_calls import dump, parse, read_object, untyped
 from callproof.shim._records import Call
 
 _BEGIN, _END = "<｜tool▁calls▁begin｜>", "<｜tool▁calls▁end｜>"

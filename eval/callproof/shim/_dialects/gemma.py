@@ -5,7 +5,7 @@ from typing import Any
 
 from callproof.shim._cursor import Cursor
 from callproof.shim._dialects._form import Form, Writer, closed_by, each
-from callproof.shim._json import dump, scalar
+from callproof.shim._json_calls import dump, scalar
 from callproof.shim._records import Call
 
 _BARE_KEY = re.compile(r"\s*+([^:,{}\[\]<]++)")

@@ -4,7 +4,7 @@ import re
 
 from callproof.shim._cursor import Cursor
 from callproof.shim._dialects._form import Form, Writer, before, each
-from callproof.shim._json import dump, read_object
+from callproof.shim._json_calls import dump, read_object
 from callproof.shim._records import Call
 
 _CHANNEL = r"<\|channel\|>\s*+(?:commentary|analysis)"

@@ -2,7 +2,7 @@
 
 from callproof.shim._cursor import Cursor
 from callproof.shim._dialects._form import Form, Reader, Writer, before, closed_by, each
-from callproof.shim._json import dump, read_call, read_call_list
+from callproof.shim._json_calls import dump, read_call, read_call_list
 from callproof.shim._records import Call
 
 

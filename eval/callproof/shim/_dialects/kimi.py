@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from callproof.shim._cursor import Cursor
 from callproof.shim._dialects._form import Form, Writer, section
-from callproof.shim._json import dump, read_object
+from callproof.shim._json_calls import dump, read_object
 from callproof.shim._records import Call
 
 _BEGIN, _END = "<|tool_calls_section_begin|>", "<|tool_calls_section_end|>"

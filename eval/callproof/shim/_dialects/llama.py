@@ -1,6 +1,6 @@
 """Llama 3's tagged forms. Its bare JSON is read in `_bare`."""
 
-from callproof.shim import _json, _python
+from callproof.shim import _json_calls, _python_calls
 from callproof.shim._cursor import NAME, Cursor, MalformedError
 from callproof.shim._dialects._form import Form, Writer, before, each
 from callproof.shim._records import Call
@@ -9,9 +9,9 @@ _LEFTOVER = before(r"[{},]")
 
 
 def _read_json(cursor: Cursor) -> list[Call]:
-    calls = [_json.read_call(cursor)]
+    calls = [_json_calls.read_call(cursor)]
     while cursor.take(";") and not cursor.at_end():
-        calls.append(_json.read_call(cursor))
+        calls.append(_json_calls.read_call(cursor))
     # With no closer to miss, only this tells an added brace or an unseparated call from prose.
     if cursor.sees(_LEFTOVER):
         raise MalformedError
@@ -19,20 +19,20 @@ def _read_json(cursor: Cursor) -> list[Call]:
 
 
 def _read_builtin(cursor: Cursor) -> list[Call]:
-    call = _python.read_call(cursor)
+    call = _python_calls.read_call(cursor)
     return [Call(name=call.name.removesuffix(".call"), arguments=call.arguments)]
 
 
 def _read_function(cursor: Cursor) -> list[Call]:
     name = cursor.name()
     cursor.expect(">")
-    arguments = _json.read_object(cursor)
+    arguments = _json_calls.read_object(cursor)
     cursor.close("</function>")
     return [Call(name=name, arguments=arguments)]
 
 
 def _write(call: Call) -> str:
-    return _json.dump({"name": call.name, "parameters": call.arguments})
+    return _json_calls.dump({"name": call.name, "parameters": call.arguments})
 
 
 FORMS = [

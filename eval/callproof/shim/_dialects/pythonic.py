@@ -2,7 +2,7 @@
 
 from callproof.shim._cursor import NAME, Cursor
 from callproof.shim._dialects._form import Form, Writer, before, closed_by, each
-from callproof.shim._python import read_call, read_call_list, write_call
+from callproof.shim._python_calls import read_call, read_call_list, write_call
 from callproof.shim._records import Call
 
 _LIST = before(r"\[")

@@ -6,7 +6,7 @@ from typing import Any
 
 from callproof.shim._cursor import NAME, Cursor
 from callproof.shim._dialects._form import Form, Writer, before, each, section
-from callproof.shim._json import typed, untyped
+from callproof.shim._json_calls import typed, untyped
 from callproof.shim._records import Call, Schema
 
 _QWEN_KEY = re.compile(r"\s*+<parameter=([^<>\n]++)>")

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from callproof.shim._cursor import NAME, Cursor, MalformedError
-from callproof.shim._json import dump, finite
+from callproof.shim._json_calls import dump, finite
 from callproof.shim._records import Call
 
 _KEYWORD = re.compile(rf"\s*+({NAME})\s*+=")
