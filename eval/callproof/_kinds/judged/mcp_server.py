@@ -16,7 +16,7 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from callproof._json_data import Object, brief
 from callproof._kinds.judged.mcp_file import WORKDIR, ServerSpec
-from callproof._kinds.judged.mcp_tools import ServerFailure, answer_of
+from callproof._kinds.judged.mcp_results import ServerFailure, answer_of
 from callproof._model.messages import Answer
 from callproof._wire.secrets import Secrets
 

@@ -12,28 +12,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from callproof import errors
-from callproof._json_data import Object, dumps
+from callproof._json_data import Object
 from callproof._kinds.judged.mcp_file import ServerSpec
-from callproof._model.messages import Answer
 from callproof._model.records import ToolResult
 from callproof._model.settings import ToolServer
 from callproof._wire.endpoint import milliseconds_since
-from callproof._wire.failures import Failure
 
 if TYPE_CHECKING:
     from callproof._kinds.judged.mcp_server import Server
 
-MAX_RESULT = 100_000
 _MAX_NAME = 64
-
-
-class ServerFailure(Failure):
-    """A server that did not start, died or hung."""
-
-    cause = "mcp_error"
-
-    def __init__(self, message: str) -> None:
-        super().__init__(errors.CONNECTION_FAILED, message)
 
 
 class Toolbox:
@@ -105,26 +93,3 @@ def tools_named(written: str, offered: Iterable[str]) -> set[str]:
     names = [legal_name(name.strip()) for name in written.split("|")]
     prefixed = tuple(f"__{name}" for name in names)
     return {tool for tool in offered if tool in names or tool.endswith(prefixed)}
-
-
-def answer_of(result: Object) -> Answer:
-    """A tool's result as the text that a chat message can carry. Omissions are spelled out."""
-    parts = [_text_of(block) for block in result["content"]]
-    structured = result.get("structured_content")
-    if structured is not None and not any(block.get("text") for block in result["content"]):
-        parts.append(dumps(structured))
-    text = "\n".join(parts)
-    if len(text) > MAX_RESULT:
-        text = f"{text[:MAX_RESULT]}\n[{len(text) - MAX_RESULT:,} more characters, not shown]"
-    return Answer.error(text) if result.get("is_error") else Answer(text)
-
-
-def _text_of(block: Object) -> str:
-    if block["type"] == "resource_link":
-        return f"[link to the resource {block['uri']}: {block['name']}]"
-    inner = block.get("resource") or block
-    if isinstance(inner.get("text"), str):
-        return str(inner["text"])
-    size = len((inner.get("data") or inner.get("blob") or "").rstrip("=")) * 3 // 4
-    details = filter(None, (inner.get("uri"), inner.get("mime_type"), f"{size:,} bytes"))
-    return f"[{block['type']}: {', '.join(details)}, not shown]"

@@ -8,7 +8,8 @@ from pathlib import Path
 from callproof._events import listener, warn
 from callproof._kinds.judged.grading import NO_VERDICT
 from callproof._kinds.judged.mcp_file import ServerSpec, read_servers
-from callproof._kinds.judged.mcp_tools import ServerFailure, open_toolbox, tools_named
+from callproof._kinds.judged.mcp_results import ServerFailure
+from callproof._kinds.judged.mcp_tools import open_toolbox, tools_named
 from callproof._kinds.judged.workdir import fill, working_folder
 from callproof._model.options import Options
 from callproof._model.records import Record
