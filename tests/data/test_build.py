@@ -175,3 +175,20 @@ def test_near_duplicates_are_a_warning(second, warns):
     assert [line.split(". ")[0] for line in found] == [
         "rows.jsonl:202: b: near-duplicate of a (rows.jsonl:1)"
     ] * warns
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("format = 99", "this callproof reads format 1, not 99"),
+        ('format = "1"', "write format = 1, without quotes"),
+        ('titel = "x"', 'unknown setting "titel"'),
+        ("title = = 1", "bad TOML"),
+    ],
+)
+def test_a_wrong_setting_is_named_with_its_line(line, words):
+    Path("src").mkdir()
+    write_rows(Path("src/cases.jsonl"), row("a"))
+    Path("src/dataset.toml").write_text(f'name = "x"\n{line}\n')
+    ran = cli("check", "src")
+    assert ran.code == 1 and f"dataset.toml:2: {words}" in ran.err

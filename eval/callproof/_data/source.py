@@ -131,6 +131,8 @@ def read_manifest(folder: Path) -> Manifest:
 def _setting_problem(key: str, value: object) -> str | None:
     known = [item.name for item in fields(Manifest)]
     if key == "format":
+        if not isinstance(value, int | float):
+            return f"write format = {FORMAT}, without quotes"
         return None if value == FORMAT else f"this callproof reads format {FORMAT}, not {value}"
     if key not in known:
         return f"unknown setting {brief(key)}{suggestion(key, known)}"
