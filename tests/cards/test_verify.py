@@ -162,7 +162,7 @@ def test_easier_cases_cannot_pose_as_the_gate(perfect, tmp_path):
         ("(subset: 4 cases, --limit 4)", "", "hides that"),
         ("pass rate, raw (Q8_0)", "pass rate, shim (Q8_0)", "is named"),
         ("| 75.0% |", "| 95.0% |", "results table"),
-        ('callproof_format: "1"', 'callproof_format: "2"', "upgrade callproof"),
+        ('callproof_format: "1"', 'callproof_format: "3"', "upgrade callproof"),
         ('{"trials": 1', '{"trials": "x"', "--trials takes a whole number"),
     ],
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import callproof
 from support import ROOT
-from support.cards import failing
+from support.cards import edit, failing
 from support.cli import cli
 from support.endpoint import Raw, reference_player
 
@@ -23,9 +23,19 @@ def test_it_is_sent_recorded_claimed_and_reproduced(serve):
     assert (run["config"]["top_p"], format_of(run)) == (0.9, 2)
     callproof.card(run, readme="README.md")
     assert "--top-p 0.9" in Path("README.md").read_text()
+    assert 'callproof_format: "2"' in Path("README.md").read_text()
     assert callproof.verify("README.md")["verified"]
     assert callproof.reproduce("README.md", base_url=server.url)["verdict"] == "exact"
     assert [request["top_p"] for request in server.requests] == [0.9] * 16
+
+
+def test_a_card_with_a_flag_of_a_later_version_is_not_rerun_without_it(serve):
+    server = serve(failing())
+    callproof.card(callproof.evaluate("gate", base_url=server.url, top_p=0.9), readme="README.md")
+    edit("README.md", '"top_p"', '"top_q"')
+    result = cli("reproduce", "README.md", "--base-url", server.url)
+    assert result.code == 1 and "run with --top-q; upgrade callproof" in result.err
+    assert len(server.requests) == 8
 
 
 def test_without_it_nothing_is_sent_and_the_format_stays(serve):

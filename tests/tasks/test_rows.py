@@ -121,6 +121,7 @@ def test_mcpx_tests_are_merged_with_what_they_import():
         ('import = "gone.toml"', 't.toml:3: import "gone.toml": no such file'),
         ("expected_tools = []", 't.toml:3: unknown setting "expected_tools" (did you mean'),
         ('max-tool-calls = "5"', "t.toml:3: max-tool-calls must be a valid integer"),
+        ("name = 2020-01-01", "t.toml:3: name must be a valid string"),
         ("name = = 1", "t.toml:3: bad TOML"),
         ("", 't.toml:1: "{{#rows}}": only plain variables'),
     ],

@@ -102,6 +102,21 @@ def test_a_powershell_line_in_dotenv_is_not_skipped_in_silence():
     assert ".env:1: not of the form NAME=value" in cli("--suite", "gate").err
 
 
+def test_other_programs_lines_in_dotenv_do_no_harm(serve):
+    Path(".env").write_text('MY_TOOL_EVAL_TOKEN=a\nNOTE="set\nTOOL_EVAL_MODEL here"\n')
+    assert evaluate(serve(pings), ping_case())["warnings"] == []
+
+
+def test_a_broken_line_in_dotenv_does_not_fall_back_on_an_earlier_one():
+    Path(".env").write_text('TOOL_EVAL_MODEL=a\nTOOL_EVAL_MODEL="b\n')
+    assert ".env:2: not of the form NAME=value" in cli("--suite", "gate").err
+
+
+def test_the_newer_name_of_the_token_limit_is_the_one_recorded(serve):
+    limits = {"max_completion_tokens": 50, "max_tokens": 70}
+    assert evaluate(serve(pings), ping_case(), extra_body=limits)["config"]["max_tokens"] == 50
+
+
 def test_a_host_may_end_in_a_slash(serve):
     port = serve(pings).server_port
     Path(".env").write_text(f"TOOL_EVAL_HOST=http://127.0.0.1/\nTOOL_EVAL_PORT={port}\n")

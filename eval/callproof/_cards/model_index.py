@@ -9,15 +9,16 @@ from callproof._hub.snapshot import COMMIT
 from callproof._json_data import Object, brief, dig, dumps, loads, without_blanks
 from callproof._kinds import kind_for
 from callproof._model.case import Pin
-from callproof._model.flags import Role
+from callproof._model.flags import Role, spelled
 from callproof._model.metrics import Metric
-from callproof._model.options import checked_values, with_role
+from callproof._model.options import FLAGS, checked_values, with_role
 from callproof._model.outputs import TranscriptsLink
 from callproof._model.parsing import parse
+from callproof._model.settings import format_needed
 from callproof.errors import InvalidInputError
 
 INDEX = "model-index"
-_CARD_FORMAT = "1"
+_CARD_FORMATS = ("1", "2")
 _RUN_KEY, _FORMAT_KEY = "callproof_run", "callproof_format"
 # A claim rides in a metric's `args`, the one place that the Hub's client keeps. The Hub declares
 # `args` as a flat map of strings, so all but these facts are JSON text.
@@ -55,7 +56,7 @@ def result_of(claim: Claim) -> Object:
         for metric in claim.metrics
     ]
     facts = {name: v if name in _TEXT_FACTS else dumps(v) for name, v in claim.facts().items()}
-    metrics[0]["args"] |= {_FORMAT_KEY: _CARD_FORMAT} | facts
+    metrics[0]["args"] |= {_FORMAT_KEY: str(format_needed(claim.sampling))} | facts
     shown = _shown_dataset(claim.dataset)
     dataset = {"type": shown["type"], "name": claim.dataset_label, **shown}
     result: Object = {
@@ -128,14 +129,17 @@ def _read_claim(run_id: str, metrics: list[Object]) -> Claim:
     args = next((metric["args"] for metric in metrics if _FORMAT_KEY in metric["args"]), None)
     if args is None:
         raise InvalidInputError("it has lost the metric that held its settings; remove it")
-    if str(args[_FORMAT_KEY]) != _CARD_FORMAT:
+    card_format = str(args[_FORMAT_KEY])
+    if card_format not in _CARD_FORMATS:
         raise InvalidInputError(
-            f"this callproof reads card format {_CARD_FORMAT}, not {brief(args[_FORMAT_KEY])}; "
-            "upgrade callproof"
+            f"this callproof reads card formats up to {_CARD_FORMATS[-1]}, "
+            f"not {brief(card_format)}; upgrade callproof"
         )
     facts: dict[str, object] = {name: str(args[name]) for name in _TEXT_FACTS if name in args}
     facts |= {name: _decoded(args, name) for name in _JSON_FACTS if name in args}
     claim = parse(Claim, facts, "args.")
+    if card_format != "1" and (unknown := claim.sampling.keys() - {*FLAGS, "adapted"}):
+        raise InvalidInputError(f"it was run with {spelled(min(unknown))}; upgrade callproof")
     return replace(claim, run_id=run_id, metrics=tuple(map(_read_metric, metrics)))
 
 

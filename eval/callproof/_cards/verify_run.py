@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -21,7 +22,7 @@ from callproof._play.replay import Replayer, ReplayError, without_waiting
 from callproof._results.blocks import as_markdown
 from callproof._results.envelope import with_results, write_envelope
 from callproof._results.folder import ENVELOPE, RESULTS, SUMMARY, Run
-from callproof._results.journal import stored_object
+from callproof._results.journal import grades_as_stored, stored_object
 from callproof._text import read_text
 from callproof.errors import InvalidInputError
 
@@ -58,6 +59,8 @@ class Verification:
             self.fail(f"{Path(error.filename).name} is missing.")
         except RecursionError:
             self.fail("A stored value is nested too deeply.")
+        except OverflowError:
+            self.fail("A stored number is too large.")
 
     def as_json(self, subject: str) -> Verified:
         return Verified(
@@ -118,9 +121,13 @@ def _check_journal(run: Run, found: Verification) -> None:
 
 
 def _check_records(run: Run, found: Verification) -> None:
-    replayer, summed_records = Replayer(run.settings, kind_of(run)), run.records()
+    kind = kind_of(run)
+    replayer = Replayer(run.settings, kind)
+    summed_records, lines = run.records(), run.journal.latest_lines()
     for index, (_, case, records) in enumerate(run.by_case(transcripts=True)):
+        kind.check_case(case)
         for trial, whole in enumerate(records):
+            line = next(lines)
             # Scores are summed from a line's start alone, so that is checked as it is read there.
             summed = replace(next(summed_records), transcript=whole.transcript)
             name = Record.not_run(case, index, trial).label(run.trials)
@@ -134,8 +141,9 @@ def _check_records(run: Run, found: Verification) -> None:
                 found.fail(f"{name}: {error}.")
                 continue
             found.replayed += 1
-            changes = (
-                c for r in (whole, summed) for c in _changes(run, r.stored(), fresh.stored())
+            changes = chain(
+                _changes(run, grades_as_stored(line), fresh.stored_grades()),
+                _changes(run, summed.stored(), fresh.stored()),
             )
             if change := next(changes, None):
                 found.fail(f"{name}: {change} as the replay gives.")

@@ -71,12 +71,16 @@ class Kind:
 
     def admit(self, case: Case) -> Case:
         """Each case of a new run passes through here."""
+        self.check_case(case)
+        return case
+
+    def check_case(self, case: Case) -> None:
+        """Refuse a case that this kind cannot grade."""
         if bool(case.task) != self.uses_real_tools:
             raise InvalidInputError(
                 f"{case.origin}: tasks and other cases cannot share a run, since a judged "
                 "score and a deterministic one do not add up."
             )
-        return case
 
     @asynccontextmanager
     async def session(

@@ -3,6 +3,7 @@
 import copy
 import math
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
@@ -81,10 +82,12 @@ def _single(flag: Flag, kind: type, value: object) -> object:
         if not isinstance(value, str | os.PathLike):
             raise ValueError("takes text")
         return os.fspath(value)
-    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+    if isinstance(value, bool) or not isinstance(value, int | float):
         raise ValueError("takes a whole number" if kind is int else "takes a number")
     if kind is int and not isinstance(value, int):
         raise ValueError("takes a whole number")
+    if not abs(value) <= sys.float_info.max:  # true of NaN as well
+        raise ValueError("takes a number")
     if value < flag.least:
         raise ValueError(f"must be at least {flag.least}")
     if value > flag.most:

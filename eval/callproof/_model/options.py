@@ -220,10 +220,10 @@ def as_sent(values: FlagValues) -> FlagValues:
     values, extra = dict(values), values.get("extra_body")
     if not isinstance(extra, dict):
         return values
-    for sent, value in extra.items():
-        name = "max_tokens" if sent == "max_completion_tokens" else sent
-        if name in FLAGS and FLAGS[name].sent:
-            with suppress(ValueError):  # such as -1 or null, which a server takes for "no limit"
+    names = {name: name for name, flag in FLAGS.items() if flag.sent}
+    for sent, name in (names | {"max_completion_tokens": "max_tokens"}).items():
+        if (value := extra.get(sent)) is not None:
+            with suppress(ValueError):  # such as -1, which a server takes for "no limit"
                 values[name] = checked(FLAGS[name], Options.__annotations__[name], value)
     return values
 

@@ -200,6 +200,7 @@ class Record:
     def stored_grades(self) -> dict[str, object]:
         stored = vars(self) | {side: self.on(side).stored() for side in SIDES}
         del stored["transcript"]
+        stored |= {"turns_ms": list(self.turns_ms), "first_tokens_ms": list(self.first_tokens_ms)}
         if self.is_graded:
             del stored["error"]
         if self.counts is None:

@@ -14,8 +14,8 @@ from callproof._model.rules import RULE_SETS, Rules
 from callproof.errors import InvalidInputError
 
 NEWEST_RUN_FORMAT = 2
-# The flags that a reader of format 1 knows to change a reply. It would resume or replay a run
-# without any other, so a run that uses one is stored as format 2.
+# The flags that a reader of format 1 knows to change a reply. It would resume or reproduce
+# without any other, so a run or a claim that uses one is stored as format 2.
 _FORMAT_1_SAMPLING = (
     *("trials", "seed", "temperature", "max_tokens", "no_think", "stream", "fast"),
     *("extra_body", "system_prompt", "context_pressure", "context_size"),
@@ -43,6 +43,10 @@ class Filler:
     sentences: int
     tokens: int
     context_size: int
+
+    def __post_init__(self) -> None:
+        if self.sentences < 0 or self.context_size < 1:
+            raise ValueError("a count is too low")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,14 +142,19 @@ class Settings:
 
     @property
     def format(self) -> int:
-        used = without_blanks(with_role(self.setup.flags, Role.SAMPLING))
-        return max(self.rules.run_format, 2 if used.keys() - _FORMAT_1_SAMPLING else 1)
+        return max(self.rules.run_format, format_needed(self.setup.flags))
 
     def stored(self) -> dict[str, object]:
         own = {name: value for name, value in asdict(self).items() if value is not None}
         del own["setup"]
         changed = {"rules": self.rules.number, "config": self.setup.stored()}
         return {"format": self.format} | own | changed
+
+
+def format_needed(flags: FlagValues) -> int:
+    """For a run, or a result on a card, that records these flags."""
+    used = without_blanks(with_role(flags, Role.SAMPLING))
+    return 2 if used.keys() - _FORMAT_1_SAMPLING else 1
 
 
 def read_settings(stored: Object, origin: str) -> Settings:

@@ -47,6 +47,9 @@ class Replayer:
 
         `judge` is a live one, for a transcript that holds no exchange with a judge.
         """
+        if bool(job.case.task) != (stored.workdir is not None):
+            # Stored tool results are taken on trust, so they must never stand in for a world.
+            raise ReplayError("a task needs real tools, and no other case may have them")
         model = _stored(stored.exchanges, self._wire, partial(self._model_difference, job.trial))
         if stored.judge_exchanges:
             judge = _stored(stored.judge_exchanges, WIRES["chat"], _judge_difference, "judge's ")

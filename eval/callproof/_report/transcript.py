@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from callproof._json_data import Object
+from callproof._json_data import Object, as_list, dig
 from callproof._model.messages import Call, Message, Prompt, Refusal, Reply
 from callproof._model.records import SIDES, Grade, Miss, Record, Side
 from callproof._model.rules import Rules
@@ -118,9 +118,11 @@ def _calls(calls: Iterable[Call]) -> tuple[str, ...]:
 
 
 def _signature(function: Object) -> str:
-    schema = function.get("parameters") or {}
-    required = schema.get("required") or ()
-    names = (name if name in required else f"{name}?" for name in schema.get("properties") or ())
+    # An MCP server wrote a task's schemas, so they may have any shape.
+    properties = dig(function, "parameters.properties")
+    required = as_list(dig(function, "parameters.required"))
+    parameters = properties if isinstance(properties, dict) else {}
+    names = (name if name in required else f"{name}?" for name in parameters)
     return f"{function['name']}({', '.join(names)})"
 
 

@@ -22,12 +22,13 @@ from callproof.errors import InvalidInputError
 
 SETTINGS, CASES, RESULTS = "run.json", "cases.jsonl", "results.jsonl"
 ENVELOPE, SUMMARY = "envelope.json", "summary.md"
+_MAX_CASES = 10**8
 
 
 class Run:
     """It streams: neither cases nor transcripts are ever all in memory."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, cases_checked: bool = False) -> None:
         self.folder = folder
         path = folder / SETTINGS
         self.settings = read_settings(stored_object(read_text(path), f"{path}:1"), f"{path}:1")
@@ -36,6 +37,9 @@ class Run:
         self.size = sum(pin.cases for pin in self.datasets)
         if not self.datasets or min(pin.cases for pin in self.datasets) < 1:
             raise InvalidInputError(f"{path}:1: damaged: it names no cases")
+        if self.size > _MAX_CASES:
+            raise InvalidInputError(f"{path}:1: over the limit of {_MAX_CASES:,} cases")
+        self._cases_checked = cases_checked
         self.journal = Journal(folder / RESULTS, self.size, self.trials)
 
     @property
@@ -47,6 +51,10 @@ class Run:
 
     def cases(self, order: Iterable[int] | None = None) -> Iterator[tuple[int, Case]]:
         """Each (index, case), in dataset order or in the order of the indexes given."""
+        self.check_cases()
+        return self._read_cases(order)
+
+    def _read_cases(self, order: Iterable[int] | None = None) -> Iterator[tuple[int, Case]]:
         path = self.folder / CASES
         with path.open("rb") as file:
             for index, line in enumerate(file) if order is None else _lines_in_order(file, order):
@@ -62,40 +70,37 @@ class Run:
         return (Suite(pin, islice(cases, pin.cases)) for pin in self.datasets)
 
     def check_cases(self) -> None:
-        for suite in self.suites():
-            if suite.pin.of(suite.cases) != suite.pin:
+        """They were valid when the run began, so their digest stands in for validating them."""
+        if self._cases_checked:
+            return
+        cases = (case for _, case in self._read_cases())
+        for pin in self.datasets:
+            if pin.of(islice(cases, pin.cases)) != pin:
                 raise InvalidInputError(
-                    f"The stored cases of {suite.pin.id} are not those the run began with: "
+                    f"The stored cases of {pin.id} are not those the run began with: "
                     f"{self.folder / CASES} has changed."
                 )
         with (self.folder / CASES).open("rb") as file:
             if sum(1 for _ in file) > self.size:
                 raise InvalidInputError(f"{CASES} holds more cases than the run has.")
+        self._cases_checked = True
 
     def records(self, *, transcripts: bool = False) -> Iterator[Record]:
         """The latest record of every case and trial, in dataset order, run or not."""
         cases = self.cases()
-        index_read, case = -1, None
+        index_read = -1
         for slot, record in enumerate(self.journal.latest(transcripts)):
             index, trial = divmod(slot, self.trials)
             while record is None and index_read < index:
-                index_read, case = next(cases, (index, None))
-            if record:
-                yield record
-            elif case:
-                yield Record.not_run(case, index, trial)
-            else:
-                raise InvalidInputError(f"{self.folder / CASES}: damaged: cases are missing")
+                index_read, case = next(cases)
+            yield record or Record.not_run(case, index, trial)
 
     def by_case(self, *, transcripts: bool = False) -> Iterator[tuple[Pin, Case, list[Record]]]:
         """Each case with its dataset and its trials."""
-        cases, records = self.cases(), self.records(transcripts=transcripts)
-        for pin in self.datasets:
-            for _ in range(pin.cases):
-                trials, (_, case) = list(islice(records, self.trials)), next(cases, (0, None))
-                if case is None:
-                    raise InvalidInputError(f"{self.folder / CASES}: damaged: cases are missing")
-                yield pin, case, trials
+        records = self.records(transcripts=transcripts)
+        for suite in self.suites():
+            for case in suite.cases:
+                yield suite.pin, case, list(islice(records, self.trials))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -146,7 +151,7 @@ class Draft:
     def publish(self, settings: Settings) -> Run:
         _write_settings(self._folder, settings)
         (self._folder / RESULTS).touch()
-        run = Run(self._folder.rename(self._folder.with_name(self.id)))
+        run = Run(self._folder.rename(self._folder.with_name(self.id)), cases_checked=True)
         run.settings = settings  # the caller's own, to which warnings are still being added
         return run
 

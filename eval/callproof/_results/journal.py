@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from callproof._json_data import FINITE, Object, dumps_line
 from callproof._model.parsing import parse
-from callproof._model.records import Record
+from callproof._model.records import Record, Transcript
 from callproof._text import encoding_of
 from callproof.errors import InvalidInputError
 
@@ -48,17 +48,21 @@ class Journal:
 
     def latest(self, transcripts: bool) -> Iterator[Record | None]:
         """For every case and trial in order, the record that counts, if it has one."""
+        read = _read_whole if transcripts else _read_grades
+        return (read(line, str(self.path)) if line else None for line in self.latest_lines())
+
+    def latest_lines(self) -> Iterator[bytes]:
+        """The same records as they are stored. An empty line stands for none."""
         status = self.path.stat()
         if self._offsets_for != (status.st_size, status.st_mtime_ns):
             self._offsets = array("q", [-1]) * (self._cases * self._trials)
             for offset, record in self.lines():
                 self._offsets[self.slot(record)] = offset
             self._offsets_for = status.st_size, status.st_mtime_ns
-        read = _read_whole if transcripts else _read_grades
         with self.path.open("rb") as file:
             for offset in self._offsets:
                 file.seek(max(offset, 0))
-                yield read(file.readline(), str(self.path)) if offset >= 0 else None
+                yield file.readline() if offset >= 0 else b""
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -92,6 +96,12 @@ def stored_object(text: str | bytes, origin: str) -> Object:
     if not isinstance(value, dict):
         raise InvalidInputError(f"{origin}: damaged: not a JSON object")
     return value
+
+
+def grades_as_stored(line: bytes) -> Object:
+    """A line without its transcript, and with nothing converted or filled in."""
+    stored = stored_object(line, "a record")
+    return {name: value for name, value in stored.items() if name not in Transcript.__annotations__}
 
 
 def _read_whole(line: bytes, origin: str) -> Record:

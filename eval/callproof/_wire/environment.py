@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +11,6 @@ from callproof._text import read_text
 from callproof.errors import InvalidInputError
 
 _SETTINGS = ("BASE_URL", "HOST", "PORT", "MODEL", "API_KEY")
-_OUR_LINE = re.compile(r"[^#=]*?(TOOL_EVAL_\w+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -46,16 +44,20 @@ def _settings(variables: Mapping[str, str]) -> dict[str, str]:
 def _dotenv(path: Path) -> dict[str, str]:
     if not path.is_file():
         return {}
-    from dotenv import dotenv_values
+    # Not `dotenv_values`, which skips a line that it cannot read.
+    from dotenv.parser import parse_stream
 
-    text = read_text(path)
-    parsed = dotenv_values(stream=io.StringIO(text), interpolate=False)
-    variables = {name.upper(): value for name, value in parsed.items() if value is not None}
-    # The library skips a line that it cannot read, which must not happen to one of ours.
-    for number, line in enumerate(text.split("\n"), 1):
-        if ours := _OUR_LINE.match(line):
-            if (value := variables.get(ours[1].upper())) is None:
-                raise InvalidInputError(f"{path}:{number}: not of the form NAME=value")
-            if "${" in value:
-                warn(f"{path}:{number}: ${{…}} is not expanded, so the value is taken as written")
+    variables = {}
+    for entry in parse_stream(io.StringIO(read_text(path))):
+        text = entry.original.string
+        blank_lines = text.count("\n") - text.lstrip().count("\n")
+        place = f"{path}:{entry.original.line + blank_lines}"
+        if entry.key and entry.key.isidentifier() and entry.value is not None:
+            variables[entry.key.upper()] = entry.value
+            if "${" in entry.value and entry.key.upper().startswith("TOOL_EVAL_"):
+                warn(f"{place}: ${{…}} is not expanded, so the value is taken as written")
+        elif (entry.error or entry.key) and "TOOL_EVAL_" in text.upper():
+            raise InvalidInputError(f"{place}: not of the form NAME=value")
+        elif entry.error:
+            warn(f"{place}: not of the form NAME=value, so it is ignored")
     return variables
