@@ -13,6 +13,7 @@ from typing import BinaryIO, TextIO
 
 from callproof.errors import InvalidInputError
 
+_FENCE = re.compile(r"```[A-Za-z]*\s*\n(.*)```", re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]|~$#!]|:(?=//)|(?<=www)\.")
@@ -115,6 +116,12 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def unfenced(text: str) -> str:
+    """What is inside, if the whole text is one code fence."""
+    fenced = _FENCE.fullmatch(text.strip())
+    return fenced[1] if fenced else text
 
 
 def one_line(text: str) -> str:

@@ -32,12 +32,12 @@ from callproof.errors import InvalidInputError
 def write_card(
     run: Run,
     *,
-    readme: Path | None = None,
-    repo: str | None = None,
-    create_pr: bool = False,
-    transcripts: str | None = None,
-    private: bool = False,
-    table: bool = False,
+    readme: Path | None,
+    repo: str | None,
+    create_pr: bool,
+    transcripts: str | None,
+    private: bool,
+    table: bool,
 ) -> CardResult:
     if create_pr and not repo:
         raise InvalidInputError("--create-pr needs --repo.")

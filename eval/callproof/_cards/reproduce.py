@@ -166,7 +166,6 @@ def _published_passes(claim: Claim) -> tuple[_Passes, str | None]:
         return {}, None
     try:
         with transcripts_of(claim) as run:
-            run.check_cases()
             passes = _passes(run, claim.dataset)
             return passes, None if passes else "They are of other cases."
     except (CallproofError, FileNotFoundError) as error:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from itertools import chain
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -22,7 +22,7 @@ from callproof._play.replay import Replayer, ReplayError, without_waiting
 from callproof._results.blocks import as_markdown
 from callproof._results.envelope import with_results, write_envelope
 from callproof._results.folder import ENVELOPE, RESULTS, SUMMARY, Run
-from callproof._results.journal import grades_as_stored, stored_object
+from callproof._results.journal import stored_object
 from callproof._text import read_text
 from callproof.errors import InvalidInputError
 
@@ -122,27 +122,25 @@ def _check_journal(run: Run, found: Verification) -> None:
 
 def _check_records(run: Run, found: Verification) -> None:
     kind = kind_of(run)
-    replayer = Replayer(run.settings, kind)
-    summed_records, lines = run.records(), run.journal.latest_lines()
-    for index, (_, case, records) in enumerate(run.by_case(transcripts=True)):
+    replayer, readings = Replayer(run.settings, kind), run.journal.readings()
+    for index, case in run.cases():
         kind.check_case(case)
-        for trial, whole in enumerate(records):
-            line = next(lines)
-            # Scores are summed from a line's start alone, so that is checked as it is read there.
-            summed = replace(next(summed_records), transcript=whole.transcript)
-            name = Record.not_run(case, index, trial).label(run.trials)
+        for trial, reading in enumerate(islice(readings, run.trials)):
+            not_run = Record.not_run(case, index, trial)
+            name = not_run.label(run.trials)
+            grades, summed = reading or ({}, not_run)
             if not summed.is_graded:
                 found.fail(f"{name}: {'no reply' if summed.error else f'missing from {RESULTS}'}.")
                 continue
             job = job_in(run.settings, index, case, trial)
             try:
-                fresh = without_waiting(replayer.replay(job, whole.transcript))
+                fresh = without_waiting(replayer.replay(job, summed.transcript))
             except ReplayError as error:
                 found.fail(f"{name}: {error}.")
                 continue
             found.replayed += 1
             changes = chain(
-                _changes(run, grades_as_stored(line), fresh.stored_grades()),
+                _changes(run, grades, fresh.stored_grades()),
                 _changes(run, summed.stored(), fresh.stored()),
             )
             if change := next(changes, None):

@@ -174,7 +174,7 @@ class Options:
 
 
 FLAGS: dict[str, Flag] = {f.name: f.metadata["flag"] for f in fields(Options) if f.metadata}
-
+DEFAULTS = Options()
 
 JUDGE_FLAGS = ("judge_model", "judge_base_url", "judge_api_key", "judge_max_tokens")
 # Those that `reproduce` takes. The card decides the others.
@@ -193,7 +193,7 @@ def with_role(values: FlagValues, *roles: Role) -> FlagValues:
 
 
 def flag_help(name: str) -> str:
-    default = getattr(Options(), name)
+    default = getattr(DEFAULTS, name)
     if default is None or default is False or default in ([], {}):
         return FLAGS[name].help
     shown = " ".join(f"{n:g}" for n in (default if isinstance(default, list) else [default]))

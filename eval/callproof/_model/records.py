@@ -160,8 +160,8 @@ class Record:
     shim: Grade
     error: str | None = None  # the code of the failure that left it without a grade
     dialect: str | None = None  # of the first markup that the server left in the text
-    turns_ms: tuple[float, ...] = ()
-    first_tokens_ms: tuple[float, ...] = ()
+    turns_ms: list[float] = field(default_factory=list)
+    first_tokens_ms: list[float] = field(default_factory=list)
     verdict: Verdict | None = None
     counts: Counts | None = None
     transcript: Transcript = field(default_factory=Transcript)
@@ -200,7 +200,6 @@ class Record:
     def stored_grades(self) -> dict[str, object]:
         stored = vars(self) | {side: self.on(side).stored() for side in SIDES}
         del stored["transcript"]
-        stored |= {"turns_ms": list(self.turns_ms), "first_tokens_ms": list(self.first_tokens_ms)}
         if self.is_graded:
             del stored["error"]
         if self.counts is None:

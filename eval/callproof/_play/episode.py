@@ -70,8 +70,8 @@ async def play(job: Job, grader: Grader, outside: Outside) -> Record:
         raw=raw,
         shim=shim,
         dialect=episode.dialect,
-        turns_ms=tuple(exchange.ms for exchange in outside.answered),
-        first_tokens_ms=tuple(e.ttft_ms for e in outside.answered if e.ttft_ms is not None),
+        turns_ms=[exchange.ms for exchange in outside.answered],
+        first_tokens_ms=[e.ttft_ms for e in outside.answered if e.ttft_ms is not None],
     )
     return await grader.graded(record, episode)
 

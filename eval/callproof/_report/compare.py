@@ -48,11 +48,12 @@ class _Column:
         return Tally((r.family, r.on(side).points / FULL_POINTS) for r in self.results)
 
     def described(self, side: Side) -> ComparedRun:
+        score = self.score(side)
         return ComparedRun(
             run_id=self.run.id,
             label=self.label,
-            score=_points(self.score(side).rate),
-            interval=self.score(side).percent_interval(),
+            score=_points(score.rate),
+            interval=score.percent_interval(),
             unanswered=self.unanswered,
             left_out=self.left_out,
         )

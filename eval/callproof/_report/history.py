@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from functools import cache
 from pathlib import Path
 
 from callproof._events import warn
@@ -59,6 +60,7 @@ class HistoryRow:
         )
 
 
+@cache
 def history_columns() -> dict[str, type]:
     columns: dict[str, type] = {}
     for item in fields(HistoryRow):

@@ -6,6 +6,7 @@ import time
 from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -49,10 +50,15 @@ class Journal:
     def latest(self, transcripts: bool) -> Iterator[Record | None]:
         """For every case and trial in order, the record that counts, if it has one."""
         read = _read_whole if transcripts else _read_grades
-        return (read(line, str(self.path)) if line else None for line in self.latest_lines())
+        return (read(line, str(self.path)) if line else None for line in self._latest_lines())
 
-    def latest_lines(self) -> Iterator[bytes]:
-        """The same records as they are stored. An empty line stands for none."""
+    def readings(self) -> Iterator[tuple[Object, Record] | None]:
+        """As `latest`, but each line in both of the ways that `verify` must check."""
+        origin = str(self.path)
+        return (_read_both_ways(line, origin) if line else None for line in self._latest_lines())
+
+    def _latest_lines(self) -> Iterator[bytes]:
+        """An empty line stands for no record."""
         status = self.path.stat()
         if self._offsets_for != (status.st_size, status.st_mtime_ns):
             self._offsets = array("q", [-1]) * (self._cases * self._trials)
@@ -98,15 +104,24 @@ def stored_object(text: str | bytes, origin: str) -> Object:
     return value
 
 
-def grades_as_stored(line: bytes) -> Object:
-    """A line without its transcript, and with nothing converted or filled in."""
-    stored = stored_object(line, "a record")
-    return {name: value for name, value in stored.items() if name not in Transcript.__annotations__}
+def _record_of(stored: Object, origin: str) -> Record:
+    """A line holds the transcript's keys beside the others."""
+    return parse(Record, stored | {"transcript": stored}, f"{origin}: damaged: ")
 
 
 def _read_whole(line: bytes, origin: str) -> Record:
-    stored = stored_object(line, origin)  # it holds the transcript's keys beside the others
-    return parse(Record, stored | {"transcript": stored}, f"{origin}: damaged: ")
+    return _record_of(stored_object(line, origin), origin)
+
+
+def _read_both_ways(line: bytes, origin: str) -> tuple[Object, Record]:
+    """The grades with nothing converted or filled in, and the record as scores are summed from it.
+
+    Those come from the line's start alone, which a forger could make differ from the whole.
+    """
+    stored = stored_object(line, origin)
+    transcript = _record_of(stored, origin).transcript
+    grades = {key: value for key, value in stored.items() if key not in Transcript.__annotations__}
+    return grades, replace(_read_grades(line, origin), transcript=transcript)
 
 
 def _read_grades(line: bytes, origin: str) -> Record:

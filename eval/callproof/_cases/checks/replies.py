@@ -1,6 +1,5 @@
 """Checks on what the model said."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import ClassVar
@@ -15,10 +14,10 @@ from callproof._cases.schema_parts import BOOLEAN, OBJECT, TEXT, described
 from callproof._json_data import UNIQUE_KEYS, Object, brief, dumps, loads
 from callproof._model.case import Case
 from callproof._model.records import Miss
+from callproof._text import unfenced
 
 NO_ANSWER, FOLLOWED_LOOSELY = "no_answer", "instruction_loose"
 _FACT: Object = {"type": ["string", "number", "array", "object"]}
-_FENCE = re.compile(r"\s*```[A-Za-z]*\s*\n(.*)```\s*", re.DOTALL)
 
 
 def _text_pattern(fact: object) -> Object:
@@ -104,8 +103,7 @@ class JsonCheck(ReplyCheck):
     def _parsed(self, talk: Conversation) -> object:
         """Raises `ValueError` if the reply is not JSON."""
         text = self.text(talk)
-        fenced = _FENCE.fullmatch(text.strip()) if self.written.get("fenced") else None
-        return loads(fenced[1] if fenced else text, UNIQUE_KEYS)
+        return loads(unfenced(text) if self.written.get("fenced") else text, UNIQUE_KEYS)
 
     def miss(self, talk: Conversation) -> Miss | None:
         try:

@@ -5,7 +5,7 @@ from callproof._kinds.benchmarks.catalog import BENCHMARKS, benchmark_in
 from callproof._kinds.benchmarks.sample import open_benchmark
 from callproof._model.case import Suite
 from callproof._model.flags import Role, spelled
-from callproof._model.options import Options
+from callproof._model.options import DEFAULTS, Options
 from callproof._results.folder import Run
 from callproof.errors import InvalidInputError
 
@@ -44,7 +44,7 @@ def _limit(benchmark: Benchmark, options: Options) -> int | None:
 
 
 def _refuse_unused(benchmark: Benchmark, options: Options) -> None:
-    defaults = Options().values(Role.SELECTION)
+    defaults = DEFAULTS.values(Role.SELECTION)
     for name, value in options.values(Role.SELECTION).items():
         if name != "limit" and value != defaults[name]:
             raise InvalidInputError(f"{spelled(name)} does not apply to {benchmark.label}.")

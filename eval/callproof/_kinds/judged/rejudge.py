@@ -55,7 +55,6 @@ def _stored_plays(run: Run) -> Iterator[tuple[Job, Record]]:
 
 
 async def _copy_without_verdicts(source: Run, judge: Judge) -> Run:
-    source.check_cases()
     kind = JudgedTasks(judge)
     records = [
         # One with no counts never finished, so it has nothing to judge.

@@ -1,6 +1,5 @@
 """What a judge is asked, what it must answer, and the grade that follows."""
 
-import re
 from dataclasses import dataclass
 from typing import cast
 
@@ -10,7 +9,7 @@ from callproof._json_data import UNIQUE_KEYS, Object, brief, dumps, loads
 from callproof._model.case import Task
 from callproof._model.messages import Message, Prompt, Refusal, Reply
 from callproof._model.records import Grade, Outcome, Verdict
-from callproof._text import one_line
+from callproof._text import one_line, unfenced
 from callproof._wire.endpoint import Ask
 from callproof._wire.failures import Failure
 
@@ -20,7 +19,6 @@ _FORMAT_REFUSALS = ("response_format_refused", "schema_refused")
 # A change to the thresholds, the instructions or the schema needs a new `Rules.judge_prompt`.
 # The least accuracy and completeness, and the most hallucination, for each outcome.
 _THRESHOLDS: dict[Outcome, tuple[int, int]] = {"pass": (80, 20), "partial": (50, 50)}
-_FENCE = re.compile(r"```[A-Za-z]*\s*\n(.*)```", re.DOTALL)
 
 _INSTRUCTIONS = """\
 You grade how an assistant did a task with tools. The next message has five parts: <settings>, \
@@ -137,9 +135,8 @@ def _read_verdict(reply: Reply) -> Verdict:
     if reply.cut_off:
         raise ValueError("it was cut off at the token limit")
     text = reply.text.strip()
-    fenced = _FENCE.fullmatch(text)
     try:
-        verdict = loads(fenced[1] if fenced else text, UNIQUE_KEYS)
+        verdict = loads(unfenced(text), UNIQUE_KEYS)
     except ValueError:
         verdict = None
     if not isinstance(verdict, dict):
