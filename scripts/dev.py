@@ -59,8 +59,9 @@ def test_lowest() -> None:
     python = LOWEST / PROGRAMS.name / "python"
     folders = [f"tests/{name}" for name in LOWEST_TESTS]
     # How many bytes of a file are fetched is a figure of the locked pyarrow. The rate limit
-    # takes over a minute, and needs no dependency that the other tests leave out.
-    chosen = ["-m", "not real and not official", "-k", "not few_of_the_bytes and not four_requests"]
+    # and the forged fields take minutes, and need no dependency that the other tests leave out.
+    slow = "few_of_the_bytes or four_requests or every_field or passing_faults"
+    chosen = ["-m", "not real and not official", "-k", f"not ({slow})"]
     call(str(python), "-m", "pytest", "--numprocesses=2", *chosen, *folders)
 
 

@@ -1,4 +1,4 @@
-# The git tag gate-v1.1.0 publishes datasets_src/gate as HF_NAMESPACE/callproof-gate, tagged v1.1.0.
+# The git tag gate-v1.1.0 publishes gate@1.1.0 as HF_NAMESPACE/callproof-gate, tagged v1.1.0.
 name: publish
 
 on:
@@ -29,7 +29,8 @@ jobs:
           NAMESPACE: ${{ vars.HF_NAMESPACE }}
         run: |
           name=${GITHUB_REF_NAME%-v*} version=${GITHUB_REF_NAME##*-v}
-          grep -qxF "version = \"$version\"" "datasets_src/$name/dataset.toml" ||
-            { echo "datasets_src/$name/dataset.toml is not at version $version"; exit 1; }
-          callproof build "datasets_src/$name" --out "dist/$name"
+          source="datasets_src/released/$name@$version"
+          test -d "$source" ||
+            { echo "$name is not frozen at version $version: see CONTRIBUTING.md"; exit 1; }
+          callproof build "$source" --out "dist/$name"
           callproof push "dist/$name" "$NAMESPACE/callproof-$name" --tag "v$version"

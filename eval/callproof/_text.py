@@ -100,6 +100,15 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def in_full(text: str) -> str:
+    """All of a stranger's text, set off line by line, with whatever is invisible spelled out."""
+
+    def visible(line: str) -> str:
+        return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
+
+    return "\n".join(f"  | {visible(line)}" for line in text.split("\n"))
+
+
 def markdown(text: object) -> str:
     """One line of literal text, safe in a Markdown paragraph or table cell."""
     line = _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(" ".join(str(text).split())))

@@ -94,11 +94,11 @@ def check(*suites: _Name, config: str | None = None, split: str | None = None) -
     return check_suites([os.fspath(suite) for suite in suites], config, split)
 
 
-def build(source: _Name, out: _Name) -> BuildResult:
+def build(source: _Name, out: _Name, *, install_url: str | None = None) -> BuildResult:
     """Prove a source, and write it as Parquet with a card. Raises `errors.SourceError`."""
     from callproof._release.build import build_dataset
 
-    return build_dataset(os.fspath(source), _path_of(out))
+    return build_dataset(os.fspath(source), _path_of(out), install_url)
 
 
 def push(
@@ -108,10 +108,12 @@ def push(
     tag: str | None = None,
     create_pr: bool = False,
     private: bool = False,
+    public: bool = False,
     eval_yaml: bool = False,
     dry_run: bool = False,
 ) -> PushResult:
     """Publish a built dataset on the Hub, in one commit."""
+    from callproof._hub.upload import wanted_privacy
     from callproof._release.push import push_dataset
 
     return push_dataset(
@@ -119,7 +121,7 @@ def push(
         repo,
         tag=tag,
         create_pr=create_pr,
-        private=private,
+        private=wanted_privacy(private, public),
         eval_yaml=eval_yaml,
         dry_run=dry_run,
     )
@@ -232,6 +234,7 @@ def card(
     create_pr: bool = False,
     transcripts: str | None = None,
     private: bool = False,
+    public: bool = False,
     table: bool = False,
     baseline: _Run | None = None,
 ) -> CardResult:
@@ -245,6 +248,7 @@ def card(
         create_pr=create_pr,
         transcripts=transcripts,
         private=private,
+        public=public,
         table=table,
     )
     runs = [open_run(_name_of(name)) for name in (run, *more)]

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from support.cards import ran
+from support.cards import GATE, ran
 from support.endpoint import reference_player
+from support.published import MODEL, README, upload_cases
 
 
 @pytest.fixture
@@ -31,3 +32,10 @@ def recorded(_recordings, serve, tmp_path_factory):
         return shutil.copytree(run, Path(os.environ["CALLPROOF_HOME"], "runs", run.name))
 
     return copy
+
+
+@pytest.fixture
+def pinned(hub):
+    """A model repo, and the commit of a dataset that holds the gate."""
+    hub.upload(MODEL, {"README.md": README, "tiny.gguf": b"weights"}, repo_type="model")
+    return upload_cases(hub, GATE)

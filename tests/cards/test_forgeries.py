@@ -62,7 +62,7 @@ def test_a_record_is_checked_as_it_is_stored(change, words):
     ("change", "words"),
     [
         (lambda settings: settings["config"]["filler"].update(sentences=-1), "too low"),
-        (lambda settings: settings["config"]["filler"].update(tokens=10**400), "filler.tokens is"),
+        (lambda settings: settings["config"]["filler"].update(tokens=10**400), "Its filler of 7"),
         (lambda settings: settings["config"].update(temperature=10**400), "takes a number"),
         (lambda settings: settings["datasets"][0].update(cases=10**400), "over the limit"),
         (lambda settings: settings["datasets"][0].update(cases=10**7), "has changed"),

@@ -1,8 +1,6 @@
 import io
 import json
-import os
 import re
-import shutil
 import socket
 import subprocess
 import sys
@@ -29,41 +27,24 @@ from support.cards import (
 )
 from support.cli import cli
 from support.endpoint import Raw, completion, message_of
+from support.published import (
+    CASES,
+    MODEL,
+    README,
+    TRACES,
+    as_a_stranger,
+    model_files,
+    publish,
+    upload_cases,
+)
 
-MODEL, CASES, TRACES = "alice/tiny-GGUF", "alice/cases", "alice/traces"
-README = "---\nlicense: mit  # keep\n---\n\n# Tiny\n"
 # Only `datasets`: importing callproof fails.
 PLAIN = "import sys; sys.modules['callproof'] = None\n"
 
 
-def upload_cases(hub, cases):
-    rows = "".join(json.dumps(case.row()) + "\n" for case in cases)
-    return hub.upload(CASES, {"test.jsonl": rows})
-
-
-@pytest.fixture
-def pinned(hub):
-    hub.upload(MODEL, {"README.md": README, "tiny.gguf": b"weights"}, repo_type="model")
-    return upload_cases(hub, GATE)
-
-
-def publish(run, *flags):
-    result = cli("card", run, "--repo", MODEL, "--transcripts", TRACES, "--json", *flags)
-    assert result.code == 0, result.err
-    return result.json
-
-
-def model_files(hub, revision="main"):
-    return hub.files(MODEL, revision, "model")
-
-
-def as_a_stranger(hub):
-    shutil.rmtree(os.environ["CALLPROOF_HOME"])
-    hub.become(None)
-
-
 def test_a_commit_holds_the_card_and_eval_results_and_is_made_once(hub, pinned, serve):
     run = ran(serve(failing(0), llamacpp("Q8_0")), suite=CASES)
+    hub.register(CASES, "tools")
     sent, files = publish(run), model_files(hub)
     text, traces = files["README.md"].decode(), hub.refs(TRACES)["refs/heads/main"]
     raw = ModelCard(text).data.eval_results[0]
@@ -73,7 +54,7 @@ def test_a_commit_holds_the_card_and_eval_results_and_is_made_once(hub, pinned, 
     assert "license: mit  # keep" in text and text.endswith("# Tiny\n") and "tiny.gguf" in files
     (listed,) = (content for path, content in files.items() if path.startswith(".eval_results/"))
     (entry,) = parse_eval_result_entries(yaml.safe_load(listed))
-    assert (entry.dataset_id, entry.task_id, entry.dataset_revision) == (CASES, "default", pinned)
+    assert (entry.dataset_id, entry.task_id, entry.dataset_revision) == (CASES, "tools", pinned)
     assert (entry.value, entry.source_url) == (0.875, raw.source_url)
     assert publish(run) == sent | {"changed": False}
     assert not callproof.card(run, repo=MODEL)["changed"]  # the link stays
@@ -98,17 +79,6 @@ def test_someone_without_write_access_opens_a_pull_request(hub, pinned, perfect)
     assert model_files(hub)["README.md"].decode() == README
     as_a_stranger(hub)
     assert callproof.verify(f"{MODEL}@refs/pr/1")["verified"]
-
-
-def test_a_local_card_gets_eval_results_and_a_subset_has_its_own(pinned, perfect):
-    carded(ran(perfect, suite=CASES))
-    carded(ran(perfect, "--limit", 2, suite=CASES))
-    files = sorted(Path(".eval_results").iterdir())
-    entries = [entry for file in files for entry in yaml.safe_load(file.read_text())]
-    assert [entry["dataset"]["task_id"] for entry in entries] == ["default", "default_subset"]
-    assert callproof.verify(".")["verified"]
-    files[0].write_text(files[0].read_text().replace("value: 1.0", "value: 0.9"))
-    assert "no result of the card backs 0.9" in faults(".")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support.cards import GATE, carded, edit, failing, in_markup, llamacpp, ran, reproduce
+from support.cards import GATE, carded, edit, failing, in_markup, llamacpp, ran, reproduce, results
 from support.cli import cli, write_rows
 from support.endpoint import Raw, reference_player
 from support.hub import parquet_bytes
@@ -97,7 +97,6 @@ def test_a_card_chooses_no_endpoint_header_or_request_field(perfect, serve):
         ('"cases": 8', '"cases": 2000000', "over the limit"),
         ('"cases": 8', '"cases": 3', "gives more"),
         ('"digest": "sha256:', '"digest": "sha256:0', "holds other cases"),
-        ('"1.0.0", "digest": "sha256:', '"0.9.0", "digest": "', "Install the callproof that"),
         ('{"variants": 1}', '{"variants": "some"}', "--variants takes a number"),
     ],
 )
@@ -114,7 +113,9 @@ def test_a_card_cannot_name_a_local_file(perfect, tmp_path):
     assert "--suite" in reproduce(perfect).err
     assert reproduce(perfect, "--suite", source).code == 0
     edit(card, '"source": "file"', '"source": "bundled"')
+    edit(card, '"split": "test"', '"split": "test", "version": "1.0.0"')
     edit(card, "callproof-unpublished", "callproof-mine.jsonl")
+    edit(card, results()[0].dataset_split, "test")
     assert "bundles no suite" in reproduce(perfect).err
 
 

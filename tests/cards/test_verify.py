@@ -120,7 +120,7 @@ def test_a_grade_cannot_hide_behind_a_second_copy_of_itself(serve):
         ("envelope.json", "{", "", "envelope.json: damaged"),
         ("summary.md", "87.5%", "97.5%", "summary.md is not"),
         ("cases.jsonl", '"user":"', '"user":"Easy: ', "not those the run began with"),
-        ("run.json", '"limit": null', '"limit": 4', "with that selection gate gives 4"),
+        ("run.json", '"limit": null', '"limit": 4', "with that selection gate 1.0.0 gives 4"),
         ("run.json", '"system_prompt": null', '"system_prompt": "Hi"', "request 1"),
     ],
 )
@@ -147,7 +147,7 @@ def test_easier_cases_cannot_pose_as_the_gate(perfect, tmp_path):
     edit(run / "run.json", '"source": "file"', '"source": "bundled"')
     edit(run / "run.json", '"easy.jsonl"', '"gate"')
     edit(run / "run.json", '"version": null', '"version": "1.0.0"')
-    assert "2 cases were run, but with that selection gate gives more" in faults(run)
+    assert "2 cases were run, but with that selection gate 1.0.0 gives more" in faults(run)
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_easier_cases_cannot_pose_as_the_gate(perfect, tmp_path):
         ('"temperature": 0.0', '"temperature": 1.0', "sampling.temperature"),
         ("type: callproof-gate", "type: acme/hard-cases", "dataset.type is"),
         ("(subset: 4 cases, --limit 4)", "", "hides that"),
-        ("pass rate, raw (Q8_0)", "pass rate, shim (Q8_0)", "is named"),
+        ("pass rate, raw (Q8_0)", "pass rate, shim (Q8_0)", "metrics[0].name is"),
         ("**75.0%**", "**95.0%**", "results table"),
         ('callproof_format: "2"', 'callproof_format: "3"', "upgrade callproof"),
         ('{"trials": 1', '{"trials": "x"', "--trials takes a whole number"),

@@ -6,7 +6,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import yaml
 
 import callproof
 from callproof._data.splits import rows_of
@@ -39,7 +38,8 @@ def refusal(folder, *flags):
 
 
 def writes(hub):
-    return [entry["path"] for entry in hub.log if entry["method"] not in ("GET", "HEAD")]
+    sent = (entry["path"] for entry in hub.log if entry["method"] not in ("GET", "HEAD"))
+    return [path for path in sent if path != "/api/validate-yaml"]
 
 
 def names(revision=None):
@@ -72,14 +72,14 @@ def test_the_same_rows_from_another_pyarrow_change_nothing(hub):
 
 def test_stale_parquet_goes_and_other_files_stay(hub):
     theirs = {"LICENSE": "Theirs.", "extra/table.parquet": b"x", "source/notes.md": "Notes."}
+    theirs["eval.yaml"] = "evaluation_framework: mteb"
     hub.upload(REPO, theirs | {"data/train-0.parquet": parquet_bytes([row("old")])})
     (built() / "secret.env").write_text("KEY=1")
-    result = push("out", "--eval-yaml")
+    result = push("out")
     assert (result["deleted"], result["removed"]) == (["data/train-0.parquet"], ["old"])
     push(built(ADDED))
     ours = {"README.md", "callproof.json", PARQUET, "source/cases.jsonl", "source/dataset.toml"}
-    assert set(hub.files(REPO)) == {".gitattributes", "eval.yaml", *theirs, *ours}
-    assert yaml.safe_load(hub.files(REPO)["eval.yaml"])["tasks"][0]["split"] == "test"
+    assert set(hub.files(REPO)) == {".gitattributes", *theirs, *ours}
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The shell steps of the GitHub workflows, against the loopback Hub."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,7 @@ def test_a_tag_publishes_and_a_pull_request_must_raise_the_version(hub):
     (source := Path("datasets_src/tiny")).mkdir(parents=True)
     (source / "dataset.toml").write_text('version = "1.0.0"\n')
     write_rows(source / "cases.jsonl", *ROWS)
+    shutil.copytree(source, "datasets_src/released/tiny@1.0.0")
     assert run_last_step("publish.yml", GITHUB_REF_NAME="tiny-v1.0.1").returncode == 1
     assert run_last_step("publish.yml", GITHUB_REF_NAME="tiny-v1.0.0").returncode == 0
     assert "refs/tags/v1.0.0" in hub.refs("alice/callproof-tiny")

@@ -37,8 +37,8 @@ def test_cards_are_ranked_with_ties_and_marked_by_what_backs_them(hub, publish):
     publish("forged", failing(*range(10)))
     card = hub.api().hf_hub_download("alice/forged", "README.md")
     forged = Path(card).read_text().replace("value: 0.5", "value: 1.0")
-    tell_tale = ".eval_results/callproof--alice--pings--default.yaml"
-    hub.upload("alice/forged", {"README.md": forged, tell_tale: None}, repo_type="model")
+    forged = forged.replace('passed: "10"', 'passed: "20"')
+    hub.upload("alice/forged", {"README.md": forged}, repo_type="model")
     hub.upload("alice/broken", {"README.md": "# <b>Nothing</b>\n"}, repo_type="model")
     hub.become(None)
 
@@ -52,7 +52,7 @@ def test_cards_are_ranked_with_ties_and_marked_by_what_backs_them(hub, publish):
     ]
     assert "not 0.5 as the transcripts give" in board["rows"][-1]["fault"]
     assert board["left_out"] == ["alice/broken has no result of callproof's."]
-    assert "| 2= | alice/told |" in Path("b.md").read_text("utf-8")
+    assert "| 2= | alice/told (ran as " in Path("b.md").read_text("utf-8")
     assert "✗ does not verify" in Path("b.html").read_text("utf-8")
     assert "forged" not in Path("b.svg").read_text("utf-8")
     assert cli("report", "alice/best", "alice/typo").code == 1
@@ -69,7 +69,7 @@ def test_only_one_revision_is_ranked(hub, publish, tmp_path):
     assert [source for _, source, _ in rows] == ["alice/new", "alice/newer"]
     assert board["left_out"][0].startswith("alice/old: its result on alice/pings")
     rows, _ = standings(*repos, own, "--suite", "alice/pings@v1")
-    assert rows == [(1, "old", "own_run"), (1, "alice/old", "claimed")]
+    assert rows == [(1, "old", "own_run")]  # the card has the same run
     assert "They have: alice/pings" in cli("report", *repos, "--suite", "gate").err
 
 

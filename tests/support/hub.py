@@ -93,6 +93,11 @@ class LoopbackHub(Hub):
             api.create_tag(repo, tag=tag, revision=done.oid, repo_type=repo_type)
         return done.oid
 
+    def register(self, repo, task, config="default"):
+        """Make a dataset a benchmark, with a leaderboard for its test split."""
+        tasks = f"tasks:\n- {{id: {task}, config: {config}, split: test}}\n"
+        return self.upload(repo, {"eval.yaml": f"evaluation_framework: inspect-ai\n{tasks}"})
+
     def refs(self, repo, repo_type="dataset"):
         """Such as {"refs/heads/main": commit, "refs/tags/v1.0.0": commit, "refs/pr/1": commit}."""
         return dict(self.repos[f"{repo_type}/{repo}"].refs)
@@ -101,10 +106,10 @@ class LoopbackHub(Hub):
         tree = self.repos[f"{repo_type}/{repo}"].tree(revision)
         return {path: (self.blobs / file["sha256"]).read_bytes() for path, file in tree.items()}
 
-    def fail(self, match, status=503, times=1, after=False, headers=None):
+    def fail(self, match, status=503, times=1, after=False, headers=None, html=False):
         """Fail requests whose "METHOD /path" matches. With `after`, the work is done first."""
         fault = {"status": status, "times": times, "after": after, "headers": headers or {}}
-        self.faults.append(fault | {"match": re.compile(match)})
+        self.faults.append(fault | {"match": re.compile(match), "html": html})
 
 
 @pytest.fixture

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from callproof._cases.schema_parts import OBJECT, TEXT, list_of, object_of
 from callproof._cases.validate import schema_problems
+from callproof._data.bundle import bundled_sources
 from callproof._data.jsonl import Located
-from callproof._data.source import Source, bundled_sources, open_source, source_files
+from callproof._data.source import Source, open_source, source_files
 from callproof._json_data import Object, brief, dumps, loads
 from callproof._model.case import FORMAT, Case
 

@@ -1,23 +1,28 @@
 """A claim: one dataset's result on a card, with all that is needed to run it again."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import cast
 
 from callproof._cards.privacy import Scrubber
-from callproof._json_data import as_list, without_blanks
+from callproof._cards.request_fields import is_sampling
+from callproof._json_data import as_list, dumps_line, without_blanks
 from callproof._kinds import kind_for, kind_of
 from callproof._kinds.kind import Kind
 from callproof._model.case import Pin
 from callproof._model.envelope import PinJson
 from callproof._model.flags import FlagValues, Role, spelled
 from callproof._model.metrics import ClaimedJudge, Metric
-from callproof._model.options import as_sent, with_role
+from callproof._model.options import as_sent, checked_values, with_role
 from callproof._model.outputs import TranscriptsLink
 from callproof._results.evidence import why_not_publishable
 from callproof._results.folder import Run
 from callproof._text import count
 from callproof.errors import InvalidInputError
+
+CARD_FORMAT = 2
+_USUAL_SELECTION = {"variants": 1}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +42,7 @@ class Claim:
     callproof_version: str | None = None
     date: str | None = None
     model: str
+    listed_as: str | None = None  # the card's own name for the model, where that is another
     weights_sha256: str | None = None
     weights_bytes: int | None = None
     dataset: Pin
@@ -47,6 +53,7 @@ class Claim:
     transcripts: TranscriptsLink | None = None
     run_id: str | None = None
     metrics: tuple[Metric, ...] = ()
+    card_format: int = CARD_FORMAT  # which decides how it is worded
 
     @property
     def kind(self) -> Kind:
@@ -55,7 +62,7 @@ class Claim:
     def facts(self) -> dict[str, object]:
         """As a card states them, without the metrics and without blanks."""
         stated = asdict(replace(self, run_id=None, metrics=()))
-        del stated["metrics"]
+        del stated["metrics"], stated["card_format"]
         stated["dataset"] = stated_pin(self.dataset)
         for name in ("server", "judge"):
             stated[name] = without_blanks(stated[name] or {})
@@ -68,6 +75,24 @@ class Claim:
         return is_cut or any(map(self.selection.get, ("short", "categories", "scenarios")))
 
     @property
+    def has_usual_selection(self) -> bool:
+        return self.selection in ({}, _USUAL_SELECTION)
+
+    @property
+    def changed_prompt(self) -> str | None:
+        """Words for what the model was sent besides the cases. They differ whenever that does."""
+        flags = checked_values(with_role(self.sampling, Role.SAMPLING))
+        fields = cast(FlagValues, flags.get("extra_body") or {})
+        changes = {
+            "system prompt": flags.get("system_prompt"),
+            "request fields": {k: v for k, v in sorted(fields.items()) if not is_sampling(k, v)},
+        }
+        words = [f"{name} {_short_hash(sent)}" for name, sent in changes.items() if sent]
+        if share := flags.get("context_pressure"):
+            words.append(f"{spelled('context_pressure')} {share}")
+        return ", ".join(words) or None
+
+    @property
     def dataset_label(self) -> str:
         dataset = self.dataset
         if self.run_id is None:
@@ -76,7 +101,10 @@ class Claim:
         if title := self.kind.dataset_title(dataset):
             return f"{title}, {size}" if self.is_subset else title
         name = f"callproof {dataset.id}" if dataset.source == "bundled" else dataset.id
-        notes = [size, *_as_flags(self.selection, usual={"variants": 1})]
+        notes = [size, *_as_flags(self.selection, _USUAL_SELECTION)]
+        if self.card_format > 1 and dataset.revision:
+            notes += [f"config {dataset.config}"] * (dataset.config != "default")
+            notes += [f"split {dataset.split}", f"commit {dataset.revision[:8]}"]
         if not dataset.is_published:
             notes.append("unpublished")
         return " ".join(filter(None, (name, dataset.version, f"({', '.join(notes)})")))
@@ -112,6 +140,10 @@ class Claim:
         if self.weights_sha256 and other.weights_sha256:
             return self.weights_sha256 == other.weights_sha256 and key(self) == key(other)
         return self.model == other.model and key(self) == key(other)
+
+
+def _short_hash(value: object) -> str:
+    return hashlib.sha256(dumps_line(value).encode()).hexdigest()[:12]
 
 
 def stated_pin(dataset: Pin) -> PinJson:

@@ -7,7 +7,7 @@ import yaml
 
 from callproof._cards.card_file import CardFile
 from callproof._cards.claims import Claim
-from callproof._cards.model_index import INDEX, Placed, placed_claims, result_of
+from callproof._cards.model_index import INDEX, Placed, listed_as, placed_claims, result_of
 from callproof._cards.results_table import TableWish, with_table
 from callproof._cards.yaml_edit import YamlDocument, YamlPath, load_yaml
 from callproof._json_data import Object, map_texts
@@ -59,18 +59,30 @@ class _Editor:
         for placed in earlier:
             if placed.claim.run_id == claim.run_id and not claim.transcripts:
                 claim = replace(claim, transcripts=placed.claim.transcripts)
-        result = result_of(claim)
         whole = [placed for placed in earlier if self._is_alone(placed)]
         if whole:
-            place = (INDEX, whole[0].model, "results", whole[0].result)
-            if self._at(place) != result:
-                self.document.replace(place, result)
-                self._at(place[:-1])[whole[0].result] = result
+            own_name = self.data[INDEX][whole[0].model].get("name")
+            self._replace(whole[0], result_of(listed_as(own_name, claim)))
         else:
-            self._add(result, name)
+            self._add(claim, name)
         for placed in reversed(earlier):
             if placed not in whole[:1]:
                 self._drop(placed)
+        if any(placed not in whole for placed in earlier):
+            self._renew_headings()
+
+    def _replace(self, placed: Placed, result: Object) -> None:
+        place = (INDEX, placed.model, "results", placed.result)
+        if self._at(place) != result:
+            self.document.replace(place, result)
+            self._at(place[:-1])[placed.result] = result
+
+    def _renew_headings(self) -> None:
+        """A folded result has the name and link of its first claim, which may have gone."""
+        for placed in placed_claims(self.data, self._origin, []):
+            if placed.metrics[0] == 0:
+                metrics = self._at((INDEX, placed.model, "results", placed.result, "metrics"))
+                self._replace(placed, result_of(placed.claim) | {"metrics": metrics})
 
     def _at(self, place: YamlPath) -> Any:
         value: Any = self.data
@@ -82,12 +94,14 @@ class _Editor:
         metrics = self._at((INDEX, placed.model, "results", placed.result, "metrics"))
         return len(metrics) == len(placed.metrics)
 
-    def _add(self, result: Object, name: str) -> None:
+    def _add(self, claim: Claim, name: str) -> None:
         if models := self.data.get(INDEX):
             named = (number for number, model in enumerate(models) if model.get("name") == name)
-            self._append((INDEX, next(named, 0), "results"), result)
+            at = next(named, 0)
+            result = result_of(listed_as(models[at].get("name"), claim))
+            self._append((INDEX, at, "results"), result)
         else:
-            self._append((INDEX,), {"name": name, "results": [result]})
+            self._append((INDEX,), {"name": name, "results": [result_of(listed_as(name, claim))]})
 
     def _append(self, place: YamlPath, item: Object) -> None:
         parent = self._at(place[:-1])

@@ -8,21 +8,20 @@ from callproof._cards.claims import Claim
 from callproof._hub.snapshot import COMMIT
 from callproof._json_data import Object, brief, dig, dumps, loads, without_blanks
 from callproof._kinds import kind_for
-from callproof._model.case import Pin
 from callproof._model.flags import Role, spelled
 from callproof._model.metrics import Metric
 from callproof._model.options import FLAGS, checked_values, with_role
 from callproof._model.outputs import TranscriptsLink
 from callproof._model.parsing import parse
-from callproof._model.settings import format_needed
 from callproof.errors import InvalidInputError
 
 INDEX = "model-index"
+SOURCE_NAME = "callproof transcripts"
 _CARD_FORMATS = ("1", "2")
 _RUN_KEY, _FORMAT_KEY = "callproof_run", "callproof_format"
 # A claim rides in a metric's `args`, the one place that the Hub's client keeps. The Hub declares
 # `args` as a flat map of strings, so all but these facts are JSON text.
-_TEXT_FACTS = ("callproof_version", "date", "model", "weights_sha256")
+_TEXT_FACTS = ("callproof_version", "date", "model", "listed_as", "weights_sha256")
 _JSON_FACTS = (
     "weights_bytes",
     "dataset",
@@ -40,15 +39,22 @@ def transcripts_url(link: TranscriptsLink) -> str:
     return f"https://huggingface.co/datasets/{link['repo']}/tree/{link['revision']}"
 
 
-def _shown_dataset(dataset: Pin) -> dict[str, str | None]:
-    """Only a dataset that was read from the Hub gets the `owner/name` of a repo."""
+def _shown_dataset(claim: Claim) -> dict[str, str | None]:
+    """Only a dataset that was read from the Hub gets the `owner/name` of a repo.
+
+    The Hub's client folds results that agree in these four, so other cases must differ in one.
+    """
+    dataset = claim.dataset
+    split, revision = dataset.split, dataset.revision
+    if claim.card_format > 1:
+        if not (claim.has_usual_selection and dataset.is_published):
+            digest = dataset.digest.partition(":")[2][:8]
+            split = f"{split}{'_subset' * claim.is_subset}_{digest}"
+        if dataset.source == "bundled" and dataset.version != "1.0.0":
+            revision = f"v{dataset.version}"
     types = {"hub": dataset.id, "bundled": f"callproof-{dataset.id}"}
-    return {
-        "type": types.get(dataset.source, "callproof-unpublished"),
-        "config": dataset.config,
-        "split": dataset.split,
-        "revision": dataset.revision,
-    }
+    shown_type = types.get(dataset.source, "callproof-unpublished")
+    return {"type": shown_type, "config": dataset.config, "split": split, "revision": revision}
 
 
 def result_of(claim: Claim) -> Object:
@@ -64,8 +70,8 @@ def result_of(claim: Claim) -> Object:
         for metric in claim.metrics
     ]
     facts = {name: v if name in _TEXT_FACTS else dumps(v) for name, v in claim.facts().items()}
-    metrics[0]["args"] |= {_FORMAT_KEY: str(format_needed(claim.sampling))} | facts
-    shown = _shown_dataset(claim.dataset)
+    metrics[0]["args"] |= {_FORMAT_KEY: str(claim.card_format)} | facts
+    shown = _shown_dataset(claim)
     dataset = {"type": shown["type"], "name": claim.dataset_label, **shown}
     result: Object = {
         "task": {"type": "text-generation", "name": "Text Generation"},
@@ -73,15 +79,18 @@ def result_of(claim: Claim) -> Object:
         "metrics": metrics,
     }
     if claim.transcripts:
-        result["source"] = {
-            "name": "callproof transcripts",
-            "url": transcripts_url(claim.transcripts),
-        }
+        result["source"] = {"name": SOURCE_NAME, "url": transcripts_url(claim.transcripts)}
     return result
 
 
 def index_of(claims: list[Claim]) -> list[Object]:
-    return [{"name": claims[0].model, "results": [result_of(claim) for claim in claims]}]
+    name = claims[0].model
+    return [{"name": name, "results": [result_of(listed_as(name, claim)) for claim in claims]}]
+
+
+def listed_as(name: object, claim: Claim) -> Claim:
+    """The claim as it stands under that name of `model-index`."""
+    return replace(claim, listed_as=None if name == claim.model else str(name))
 
 
 @dataclass(frozen=True)
@@ -148,7 +157,8 @@ def _read_claim(run_id: str, metrics: list[Object]) -> Claim:
     claim = parse(Claim, facts, "args.")
     if card_format != "1" and (unknown := claim.sampling.keys() - {*FLAGS, "adapted"}):
         raise InvalidInputError(f"it was run with {spelled(min(unknown))}; upgrade callproof")
-    return replace(claim, run_id=run_id, metrics=tuple(map(_read_metric, metrics)))
+    read = tuple(map(_read_metric, metrics))
+    return replace(claim, run_id=run_id, metrics=read, card_format=int(card_format))
 
 
 def _check_claim(claim: Claim, shown: object) -> None:
@@ -164,13 +174,22 @@ def _check_claim(claim: Claim, shown: object) -> None:
         if not HUB_REPO.fullmatch(repo) or not COMMIT.fullmatch(revision or ""):
             raise InvalidInputError(f"{brief(repo)} is not a Hub repo at a commit")
     kind_for(dataset)
-    for name, recorded in _shown_dataset(dataset).items():
+    for name, recorded in _shown_dataset(claim).items():
         if (said := dig(shown, name)) != recorded:
             raise InvalidInputError(
                 f"dataset.{name} is {brief(said)}, but the run was on {brief(recorded)}"
             )
-    if claim.is_subset and "subset" not in str(dig(shown, "name")).lower():
-        raise InvalidInputError("the run was on a subset, and dataset.name hides that")
+
+
+def comparable(metrics: list[Object]) -> list[Object]:
+    """With the JSON text in their `args` read, as spacing and key order show nowhere."""
+
+    def read(metric: Object) -> Object:
+        args, texts = metric["args"], (_RUN_KEY, _FORMAT_KEY, *_TEXT_FACTS)
+        values = {name: str(args[name]) if name in texts else _decoded(args, name) for name in args}
+        return metric | {"args": values}
+
+    return list(map(read, metrics))
 
 
 def _decoded(args: Object, name: str) -> object:

@@ -1,6 +1,7 @@
 """`card`: a run's results into a local card or a model repo, and its transcripts to the Hub."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations, product
 from pathlib import Path
@@ -8,15 +9,17 @@ from tempfile import TemporaryDirectory
 
 from callproof._cards.card_file import CardFile, card_path, parse_card, read_card
 from callproof._cards.claims import Claim, claims_of
-from callproof._cards.eval_results import eval_results
+from callproof._cards.eval_results import eval_results, stale_files
 from callproof._cards.merge import claims_in, merged
 from callproof._cards.model_index import index_of
-from callproof._cards.published import README, card_in
+from callproof._cards.pins import origin_of
+from callproof._cards.published import README, card_in, results_beside
 from callproof._cards.results_table import TableWish
 from callproof._cards.table_text import row_key
 from callproof._cards.transcripts import CARD_MARK, transcripts_card, write_transcripts
 from callproof._data.files import text_of
 from callproof._events import listener, warn
+from callproof._hub.card_rules import check_card
 from callproof._hub.snapshot import Snapshot, open_snapshot
 from callproof._hub.upload import (
     commit_files,
@@ -24,13 +27,14 @@ from callproof._hub.upload import (
     differing,
     latest_snapshot,
     refuse_to_expose,
+    wanted_privacy,
 )
 from callproof._kinds import kind_of
 from callproof._model.outputs import CardResult, TranscriptsLink
 from callproof._release.dataset_card import render_card
 from callproof._results.folder import Run
 from callproof._text import markdown, replacing
-from callproof.errors import InvalidInputError
+from callproof.errors import CallproofError, InvalidInputError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,15 +44,21 @@ class Destination:
     create_pr: bool
     transcripts: str | None
     private: bool
+    public: bool
     table: bool
 
     def __post_init__(self) -> None:
         if self.create_pr and not self.repo:
             raise InvalidInputError("--create-pr needs --repo.")
-        if self.private and not self.transcripts:
-            raise InvalidInputError("--private is for the repo of --transcripts.")
+        if self.privacy is not None and not self.transcripts:
+            flag = "--private" if self.private else "--public"
+            raise InvalidInputError(f"{flag} is for the repo of --transcripts.")
         if self.table and not (self.repo or self.readme):
             raise InvalidInputError("--table needs --readme or --repo.")
+
+    @property
+    def privacy(self) -> bool | None:
+        return wanted_privacy(self.private, self.public)
 
     def check(self) -> None:
         """Refuse a repo or a card that cannot be read, before there is a run to put on it."""
@@ -69,17 +79,18 @@ def write_card(runs: list[Run], to: Destination, baseline: Run | None = None) ->
     cards = [_hub_card(model_repo)] if model_repo else []
     if path:
         cards.append(_local_card(path, claims[0].model))
-    for card in cards:
-        merged(card, claims, table)  # so that nothing is sent for a card that cannot take it
+    for card in cards:  # so that nothing is sent for a card that cannot take the results
+        draft = merged(card, claims, table)
+        if model_repo and card is cards[0]:
+            check_card(model_repo.repo, "model", draft.encoded())
         for warning in card.warnings():
             warn(warning)
     result: CardResult = {}
     if cards:
-        result["replaced"] = list(
-            dict.fromkeys(line for c in cards for line in _replaced(c, claims))
-        )
+        replaced = (line for card in cards for line in _replaced(card, claims))
+        result["replaced"] = list(dict.fromkeys(replaced))
     if to.transcripts is not None:
-        link = result["transcripts"] = _send_transcripts(runs, claims, to.transcripts, to.private)
+        link = result["transcripts"] = _send_transcripts(runs, claims, to.transcripts, to.privacy)
         listener().tell(f"Transcripts: {link['repo']}@{link['revision']}")
         claims = [replace(claim, transcripts=link) for claim in claims]
     if path:
@@ -101,6 +112,10 @@ def _check_claims(claims: list[Claim]) -> None:
             f"{name} is not published, so nobody else can reproduce this result. "
             "Publish it with `callproof push`, and run it from the Hub."
         )
+    for dataset in dict.fromkeys(claim.dataset for claim in claims):
+        with suppress(CallproofError):  # a local card needs no Hub
+            if problem := origin_of(dataset).problem:
+                warn(f"{problem} So this result will not verify.")
 
 
 def _replaced(card: CardFile, claims: list[Claim]) -> Iterator[str]:
@@ -120,13 +135,16 @@ def _local_card(path: Path, model: str) -> CardFile:
 
 def _write_local(path: Path, claims: list[Claim], table: TableWish) -> CardResult:
     card = merged(_local_card(path, claims[0].model), claims, table)
-    wanted = {path: card.encoded()}
-    wanted |= {path.parent / name: text for name, text in eval_results(claims_in(card)).items()}
+    results = eval_results(claims_in(card))
+    wanted = {path: card.encoded()} | {path.parent / name: results[name] for name in results}
     changed = [file for file in wanted if not file.exists() or file.read_bytes() != wanted[file]]
     for file in changed:
         with replacing(file) as draft:
             draft.buffer.write(wanted[file])
-    return {"readme": str(path), "written": [str(file) for file in changed]}
+    stale = [path.parent / name for name in stale_files(results_beside(path).files, results)]
+    for file in stale:
+        file.unlink()
+    return {"readme": str(path), "written": [*map(str, changed)], "removed": [*map(str, stale)]}
 
 
 def _model_repo(repo: str) -> Snapshot:
@@ -156,9 +174,12 @@ def _send_card(
         for claim in claims
         for metric in claim.metrics
     ]
+    results = eval_results(claims_in(card))
+    stale = stale_files(base.files, results)
     commit = commit_files(
         base,
-        {README: card.encoded()} | eval_results(claims_in(card)),
+        {README: card.encoded()} | results,
+        delete=stale,
         title="Add evaluation results",
         description="\n".join([*lines, "", "`callproof reproduce` runs them again."]),
         create_pr=create_pr,
@@ -167,13 +188,14 @@ def _send_card(
         "repo": base.repo,
         "commit": commit.sha,
         "changed": commit.is_new,
+        "removed": stale,
         "pr_url": commit.pr_url,
         "pr_revision": commit.pr_revision,
     }
 
 
 def _send_transcripts(
-    runs: list[Run], claims: list[Claim], repo: str, private: bool
+    runs: list[Run], claims: list[Claim], repo: str, private: bool | None
 ) -> TranscriptsLink:
     """Add the runs to a dataset repo, which is created if need be."""
     if any(kind_of(run).uses_real_tools for run in runs):
@@ -187,7 +209,9 @@ def _send_transcripts(
     with TemporaryDirectory(prefix="callproof-") as folder:
         paths = [path for run in runs for path in write_transcripts(run, Path(folder))]
         files: dict[str, Path | bytes] = {path: Path(folder, path) for path in paths}
-        base = base or create_repo(repo, private=private)
+        base = base or create_repo(repo, private)
+        if base.private and not private:
+            warn(f"{repo} is private, so only those who may read it can verify the result.")
         if differing(base, files) or README not in base.files:
             first = [claim for claim in claims if claim.run_id == runs[0].id]
             files[README] = transcripts_card(base.repo, first, [*base.files, *paths]).encode()
@@ -208,8 +232,11 @@ def _refuse_other_dataset(base: Snapshot) -> None:
 
 def _refuse_private_cases(run: Run) -> None:
     for dataset in run.datasets:
-        if dataset.source == "hub" and open_snapshot(dataset.id, dataset.revision).private:
+        if dataset.source != "hub":
+            continue
+        repo = open_snapshot(dataset.id, dataset.revision, fresh=True)
+        if repo.private or repo.gated:
             raise InvalidInputError(
-                f"{dataset.id} is private, and transcripts hold its cases. "
-                "Add --private, or make the dataset public."
+                f"{dataset.id} is {'private' if repo.private else 'gated'}, and transcripts hold "
+                "its cases. Add --private, or open the dataset to everyone."
             )

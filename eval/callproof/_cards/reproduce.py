@@ -1,7 +1,9 @@
 """`reproduce`: run what a card claims, and judge the claim."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import get_args
 
 from callproof import errors
@@ -9,7 +11,8 @@ from callproof._cards.claims import Claim, claims_of
 from callproof._cards.pins import open_pinned
 from callproof._cards.published import Card, open_card, own_run, transcripts_of
 from callproof._cards.rerun_plan import RerunPlan, claims_about, plan_rerun
-from callproof._cards.third_party import unpinned
+from callproof._cards.same_model import same_model
+from callproof._cards.third_party import unpinned, why_not_runnable
 from callproof._events import Silence, emit, listener, listening, warn
 from callproof._json_data import dumps_line, without_blanks
 from callproof._kinds import kind_of
@@ -26,17 +29,18 @@ from callproof._model.outputs import (
     Rerun,
     RerunMetric,
 )
-from callproof._play.target import find_target
+from callproof._play.target import Target, find_target
 from callproof._results.folder import Run
 from callproof._results.stats import CLAIM_RULE, judge_claim
 from callproof._results.tally import Tally
 from callproof._run.runner import execute
-from callproof._run.weights import named_weights
+from callproof._run.weights import named_weights, served_file
 from callproof._text import count, one_line
 from callproof.errors import CallproofError, InvalidInputError
 
 _MAX_CONVERSATIONS = 20_000  # without --yes
 _MAX_TOKENS = 32_768
+_REPRODUCED = ("exact", "within_noise")
 # For each metric's type, each case's (passes, tries) by its name.
 _Passes = dict[str, dict[str, tuple[float, int]]]
 
@@ -56,24 +60,35 @@ def reproduce_card(
     """`numbers` choose among its results, from 1. `own` are the user's flags."""
     options, card = parse_options(own), open_card(name)
     claims = runnable_claims(card)
-    chosen = _numbered(claims, numbers) or _served(claims, options)
+    candidates = _numbered(claims, numbers) or _candidates(claims, options)
+    obstacles = [None if c.run_id or local else why_not_runnable(c) for c in candidates]
+    blocked = [f"{c.label}: {why}." for c, why in zip(candidates, obstacles, strict=True) if why]
+    candidates = [claim for claim, why in zip(candidates, obstacles, strict=True) if not why]
+    if blocked and (numbers or not candidates):
+        raise InvalidInputError("\n".join(["This result cannot be run again.", *blocked[:50]]))
+    if not options.weights and any(claim.weights_sha256 for claim in candidates):
+        own = own | _weights_in_sight(options)
+    chosen = candidates if numbers else _served(candidates, parse_options(own))
     plans = [plan_rerun(claim, own, local) for claim in chosen]
+    with suppress(CallproofError):  # `verify` is the one to judge that
+        if problem := next(iter(card.problems()), None):
+            warn(f"The card disagrees with itself. {problem}")
     _announce(plans, options.yes)
     runs: dict[str, Run] = {}  # claims with the same cases and flags share a run
     results = []
     for plan in plans:
         key = dumps_line([plan.dataset.digest, plan.options.values(*Role)])
         if key not in runs:
-            runs[key] = _rerun(plan, local)
+            runs[key] = _rerun(plan)
         results.append(_judged(plan, runs[key]))
     verdict = _worst(result["verdict"] for result in results)
     left = [f"{n}. {claim.label}" for n, claim in enumerate(claims, 1) if claim not in chosen]
     return ReproduceResult(
-        reproduced=verdict != "not_reproduced",
+        reproduced=verdict in _REPRODUCED,
         verdict=verdict,
         rule=CLAIM_RULE,
         results=results,
-        not_run=left + card.skipped,
+        not_run=left + blocked + card.skipped,
     )
 
 
@@ -83,15 +98,28 @@ def _numbered(claims: list[Claim], numbers: Sequence[int]) -> list[Claim]:
     return [claims[number - 1] for number in dict.fromkeys(numbers)]
 
 
-def _served(claims: list[Claim], options: Options) -> list[Claim]:
+def _candidates(claims: list[Claim], options: Options) -> list[Claim]:
     can_run = [c for c in claims if options.mcp or not c.kind.uses_real_tools] or claims[:1]
-    candidates = [claim for claim in can_run if claim.run_id] or can_run
-    if len(candidates) == 1:
-        return candidates
+    return [claim for claim in can_run if claim.run_id] or can_run
+
+
+def _target(options: Options) -> Target:
     with listening(Silence()):  # each rerun finds the server again, and says so
-        target = listener().wait_for(find_target(options))
-    weights = named_weights(options.weights)
-    return claims_about(candidates, target, weights.sha256 if weights else None)
+        return listener().wait_for(find_target(options))
+
+
+def _weights_in_sight(options: Options) -> FlagValues:
+    """The served file as --weights, so that its hash is held against the card's."""
+    file = served_file(_target(options))
+    is_one_part = file and "-of-0" in file.name  # whose hash would not be the whole model's
+    return {"weights": str(file)} if file and os.access(file, os.R_OK) and not is_one_part else {}
+
+
+def _served(claims: list[Claim], options: Options) -> list[Claim]:
+    if len(claims) == 1:
+        return claims
+    target, weights = _target(options), named_weights(options.weights)
+    return claims_about(claims, target, weights.sha256 if weights else None)
 
 
 def _announce(plans: list[RerunPlan], is_agreed: bool) -> None:
@@ -116,8 +144,8 @@ def _announce(plans: list[RerunPlan], is_agreed: bool) -> None:
         )
 
 
-def _rerun(plan: RerunPlan, local: str | None) -> Run:
-    suite = open_pinned(plan.dataset, plan.options, local)
+def _rerun(plan: RerunPlan) -> Run:
+    suite = open_pinned(plan.dataset, plan.options, plan.cases.suite)
     finished = listener().wait_for(execute(plan.options, suite))
     if error := finished.error:
         raise errors.EndpointError(error.code, f"No verdict, as the rerun is incomplete. {error}")
@@ -134,16 +162,20 @@ def _judged(plan: RerunPlan, rerun: Run) -> Rerun:
     claim, now = plan.claim, _passes(rerun, plan.dataset)
     before, problem = _published_passes(claim)
     metrics = [_judged_metric(m, now[m.type], before.get(m.type)) for m in claim.metrics]
-    verdict = _worst(metric["verdict"] for metric in metrics)
+    (measured, *_), verdicts = claims_of(rerun), [metric["verdict"] for metric in metrics]
+    is_same, model_note = same_model(claim, measured)
+    verdict = _worst([*verdicts, "another_model"] if is_same is False else verdicts)
     return Rerun(
         result=claim.label,
         verdict=verdict,
-        reproduced=verdict != "not_reproduced",
+        reproduced=verdict in _REPRODUCED,
         run_id=rerun.id,
         dataset=pin_json(rerun.datasets[0]),
         metrics=metrics,
+        same_model=is_same,
+        model_note=model_note,
         with_transcripts=bool(before),
-        differences=_changed_settings(claim, claims_of(rerun)[0]),
+        differences=_changed_settings(claim, measured),
         unpinned=[] if claim.run_id else unpinned(claim),
         transcripts_problem=problem,
         warnings=plan.notes,

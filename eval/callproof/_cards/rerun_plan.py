@@ -3,16 +3,17 @@
 A card is a stranger's data. It chooses published cases and sampling, and nothing else.
 """
 
-import re
 from dataclasses import dataclass
 
 from callproof._cards.claims import Claim
-from callproof._cards.pins import pin_problem, read_pinned
+from callproof._cards.pins import FoundCases, find_pinned, naming_problem, origin_of, read_pinned
+from callproof._cards.request_fields import is_sampling
 from callproof._json_data import brief, dumps
 from callproof._model.case import Pin
 from callproof._model.flags import FlagValues, Role
 from callproof._model.options import FLAGS, Options, parse_options, with_role
 from callproof._play.target import Target
+from callproof._text import count, in_full
 from callproof._wire.names import model_label
 from callproof._wire.requests import REPLY_BUDGET
 from callproof._wire.secrets import REDACTED
@@ -20,21 +21,18 @@ from callproof.errors import InvalidInputError
 
 _MAX_CASES = 1_000_000
 _MAX_PROMPT_CHARACTERS = 100_000
-# Other request fields can make a gateway call another host, or a server load a template or file.
-_SAMPLING_FIELD = re.compile(
-    r"temperature|seed|top_[pk]|min_p|typical_p|top_n_sigma|stop|cache_prompt|parallel_tool_calls"
-    r"|(repeat|repetition|presence|frequency)_penalty|repeat_last_n|(mirostat|dry|xtc)(_[a-z_]+)?"
-    r"|max_(completion_)?tokens|reasoning(_effort)?|thinking|chat_template_kwargs|verbosity"
-)
-_WORD = re.compile(r"[\w-]{0,32}", re.ASCII)
 
 
 @dataclass(frozen=True)
 class RerunPlan:
     claim: Claim
-    dataset: Pin  # as read just now
+    cases: FoundCases  # as read just now
     options: Options
     notes: list[str]
+
+    @property
+    def dataset(self) -> Pin:
+        return self.cases.pin
 
     @property
     def reply_tokens(self) -> int | None:
@@ -69,9 +67,12 @@ def plan_rerun(claim: Claim, own: FlagValues, local: str | None) -> RerunPlan:
         dataset = read_pinned(dataset, claim.selection, _MAX_CASES, local)
     if dataset.cases > _MAX_CASES:
         raise InvalidInputError(f"The result is over the limit of {_MAX_CASES:,} cases.")
-    if claim.run_id and (problem := pin_problem(dataset, claim.selection, local)):
-        raise InvalidInputError(problem)
-    return RerunPlan(claim, dataset, options, notes)
+    if claim.run_id is None:
+        return RerunPlan(claim, FoundCases(dataset, local), options, notes)
+    found = find_pinned(dataset, claim.selection, local)
+    if problem := naming_problem(dataset, found) or origin_of(dataset).problem:
+        notes.append(problem)
+    return RerunPlan(claim, found, options, notes)
 
 
 def _usable_flags(claim: Claim, own: FlagValues, notes: list[str]) -> FlagValues:
@@ -79,7 +80,7 @@ def _usable_flags(claim: Claim, own: FlagValues, notes: list[str]) -> FlagValues
     if unknown := sorted(claim.sampling.keys() - {*flags, "adapted"}):
         notes.append(f"Ignored, as this callproof has no such settings: {brief(unknown)}.")
     stated = parse_options(flags)
-    safe = {name: value for name, value in stated.extra_body.items() if _is_sampling(name, value)}
+    safe = {name: value for name, value in stated.extra_body.items() if is_sampling(name, value)}
     if "extra_body" not in own and (withheld := [n for n in stated.extra_body if n not in safe]):
         notes.append(
             f"Not sent, as a card may set only sampling: the request fields {brief(withheld)}. "
@@ -91,24 +92,11 @@ def _usable_flags(claim: Claim, own: FlagValues, notes: list[str]) -> FlagValues
                 f"The card's system prompt is over {_MAX_PROMPT_CHARACTERS:,} characters long."
             )
         hidden = " An address or path in it was blanked out." if REDACTED in prompt else ""
-        notes.append(f"The card sets a system prompt: {brief(prompt, 2000)}.{hidden}")
+        size = count(len(prompt), "character")
+        notes.append(f"The card sets a system prompt of {size}.{hidden}\n{in_full(prompt)}")
+    if "extra_body" not in own and safe:
+        notes.append(f"The card sets these request fields:\n{in_full(dumps(safe))}")
     return {"cache": "off"} | flags | {"extra_body": safe}  # a card that names none had none
-
-
-def _is_sampling(name: str, value: object) -> bool:
-    if not _SAMPLING_FIELD.fullmatch(name) or REDACTED in dumps(value):
-        return False
-    if name == "stop":
-        return len(dumps(value)) <= 1000
-    if isinstance(value, dict):  # a template's own switches, never a template
-        return "chat_template" not in value and all(map(_is_simple, [*value, *value.values()]))
-    return _is_simple(value) and not (name.startswith("max_") and isinstance(value, str))
-
-
-def _is_simple(value: object) -> bool:
-    if isinstance(value, str):
-        return bool(_WORD.fullmatch(value))
-    return value is None or isinstance(value, int | float)
 
 
 def claims_about(claims: list[Claim], target: Target, weights: str | None) -> list[Claim]:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 from callproof._cards.card_file import CardFile
 from callproof._cards.claims import Claim
-from callproof._cards.table_text import row_key, table_text
+from callproof._cards.table_text import first_layout, row_key, table_text
 from callproof.errors import InvalidInputError
 
 _START, _END = "<!-- callproof results -->", "<!-- end of callproof results -->"
 _LAYOUT = re.compile(r"<!-- layout 2(?:, reference (\w{1,64}))? -->")
 _SUBJECT = re.compile(r"`callproof verify ([\w./-]{1,200})`")
-_RESULT_CELL = re.compile(r"\|\s*([\d.]+)\s*%")
+_RULE = re.compile(r":?-+:?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,27 +38,33 @@ def with_table(card: CardFile, claims: list[Claim], wish: TableWish) -> CardFile
 
 
 def table_problems(card: CardFile, claims: list[Claim]) -> Iterator[str]:
-    if not (span := _span(card)):
+    span = _span(card)
+    outside = card.body[: span.start] + card.body[span.stop :] if span else card.body
+    if _START in outside or _END in outside or _LAYOUT.search(outside):
+        yield "The card's text has a results table outside the one that is checked."
+    if not span:
         return
-    shown = card.body[span]
-    if _LAYOUT.search(shown):
-        is_true = _unpadded(shown) == _unpadded(_block(claims, shown, TableWish()))
-    else:
-        is_true = _RESULT_CELL.findall(shown) == _first_layouts_figures(claims)
+    shown = _unpadded(card.body[span])
+    if _LAYOUT.search(shown) or any(claim.card_format > 1 for claim in claims):
+        is_true = shown == _unpadded(_block(claims, shown, TableWish()))
+    else:  # its rows were in the metadata's order, which other tools change
+        written = _unpadded(f"{_START}\n\n{first_layout(claims)}\n\n{_END}").split("\n")
+        lines = shown.split("\n")
+        is_true = lines[:3] == written[:3] and sorted(lines) == sorted(written)
     if not is_true:
         yield "The results table in the card's text differs from its metadata."
 
 
-def _first_layouts_figures(claims: list[Claim]) -> list[str]:
-    """It had a row for each metric, with the value and then the interval."""
-    metrics = (metric for claim in claims for metric in claim.metrics)
-    figures = (n for metric in metrics for n in (metric.value, *(metric.stated_interval or ())[:1]))
-    return ["95", *(f"{100 * figure:.1f}" for figure in figures)]  # the first is in the heading
-
-
 def _unpadded(text: str) -> str:
-    """A Markdown formatter may align the columns."""
-    return re.sub(r"-{2,}", "--", "".join(text.split()))
+    """A Markdown formatter may align the columns, and wrap the paragraphs."""
+    pieces = []
+    for line in text.splitlines():
+        if line.startswith("|"):
+            cells = (" ".join(cell.split()) for cell in line.split("|"))
+            pieces.append("\0" + "|".join("-" if _RULE.fullmatch(c) else c for c in cells) + "\0")
+        else:
+            pieces += line.split()
+    return re.sub(r" ?\0[ \0]*", "\n", " ".join(pieces))
 
 
 def _block(claims: list[Claim], earlier: str, wish: TableWish) -> str:

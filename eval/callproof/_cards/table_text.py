@@ -17,9 +17,8 @@ _Row = dict[str, Claim]  # by the title of its column
 
 def row_key(claim: Claim) -> str:
     """The same for one file in one set-up, whichever cases it ran."""
-    return hashlib.sha256(
-        dumps_line([claim.weights_sha256 or claim.model, _setup(claim)]).encode()
-    ).hexdigest()[:12]
+    file = claim.weights_sha256 or _name(claim)
+    return hashlib.sha256(dumps_line([file, _setup(claim)]).encode()).hexdigest()[:12]
 
 
 def table_text(claims: list[Claim], reference_key: str | None, subject: str) -> str:
@@ -118,3 +117,16 @@ def _how_to_check(claims: list[Claim], subject: str) -> str:
         f"`callproof verify {subject}` regrades {stored}. "
         f"`callproof reproduce {subject} --base-url URL` runs the cases again on your own server."
     )
+
+
+def first_layout(claims: list[Claim]) -> str:
+    """The table of card format 1, with a row for each metric. It is only compared now."""
+    rows = [["Dataset", "Set-up", "Measure", "Result", "95% interval", "Transcripts"], ["---"] * 6]
+    for claim in claims:
+        setup, link = ", ".join(filter(None, (claim.model, claim.setup_label))), claim.transcripts
+        source = f"[{markdown(link['repo'])}]({transcripts_url(link)})" if link else ""
+        for metric in claim.metrics:
+            ends = " to ".join(f"{end:.1%}" for end in metric.stated_interval or ())
+            words = map(markdown, (claim.dataset_label, setup, metric.name))
+            rows.append([*words, f"{metric.value:.1%}", ends, source])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

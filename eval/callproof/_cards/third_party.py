@@ -2,15 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from callproof._cards.claims import Claim, ClaimedServer
 from callproof._cards.model_index import HUB_REPO, INDEX, results_in, run_of
+from callproof._data.locate import stored_in
+from callproof._data.rows import to_cases
+from callproof._hub.snapshot import open_snapshot
 from callproof._json_data import Object, dig
 from callproof._kinds import is_benchmark_repo
 from callproof._kinds.kind import RAW_METRIC, SHIM_METRIC
 from callproof._model.case import Pin
 from callproof._model.metrics import Metric
 from callproof._wire.names import quantization_in
+from callproof.errors import InvalidInputError
 
 _TOOL_WORDS = re.compile(r"tool|function|(?<![a-z])gate|pass.?rate", re.IGNORECASE)
 _RATE_WORDS = re.compile(r"pass|rate|acc|success|match|raw|shim", re.IGNORECASE)
@@ -50,6 +55,18 @@ def third_party_claims(data: Object, origin: str, skipped: list[str]) -> Iterato
                 selection={"variants": "all", "hardmode": True},
                 server=ClaimedServer(quantization=quantization),
             )
+
+
+def why_not_runnable(claim: Claim) -> str | None:
+    """Another harness's dataset is seldom one of cases, and its first row shows that."""
+    dataset, problems = claim.dataset, list[str]()
+    try:
+        snapshot = open_snapshot(dataset.id, dataset.revision)
+        stored = stored_in(snapshot, dataset.config, dataset.split)
+        next(to_cases(islice(stored.rows(problems), 1), problems), None)
+    except InvalidInputError as error:
+        problems.append(str(error))
+    return f"its dataset does not hold callproof's cases ({problems[0]})" if problems else None
 
 
 def unpinned(claim: Claim) -> list[str]:

@@ -38,15 +38,15 @@ _ROWS = "transcripts.parquet"
 _MAX_UNPACKED_BYTES = 20_000_000_000
 _TEXT, _NUMBER = pa.string(), pa.int64()
 _COLUMNS = {
-    "dataset": (_TEXT, "The dataset that the case is from."),
     "name": (_TEXT, "The case."),
-    "category": (_TEXT, "Its category."),
-    "trial": (_NUMBER, "From 0."),
     "status": (_TEXT, "pass, partial or fail, from the calls that a client receives."),
-    "points": (_NUMBER, "2, 1 or 0."),
-    "shim_status": (_TEXT, "The status when calls left as markup in the text count too."),
-    "shim_points": (_NUMBER, "2, 1 or 0."),
     "summary": (_TEXT, "Why the case got its status."),
+    "shim_status": (_TEXT, "The status when calls left as markup in the text count too."),
+    "dataset": (_TEXT, "The dataset that the case is from."),
+    "category": (_TEXT, "The case's category."),
+    "trial": (_NUMBER, "From 0."),
+    "points": (_NUMBER, "2, 1 or 0, for the status."),
+    "shim_points": (_NUMBER, "The same, for the shim's status."),
     "case": (_TEXT, "JSON text: the case as it was graded."),
     "grades": (_TEXT, "JSON text: both grades in full, and the timings."),
     "exchanges": (_TEXT, "JSON text: each request with its reply."),

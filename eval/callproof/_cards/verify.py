@@ -1,17 +1,17 @@
 """`verify`: a run, a card or a transcripts repo, checked against its transcripts."""
 
 import copy
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from callproof._cards.claims import Claim, claims_of
+from callproof._cards.consistency import ROUNDING
 from callproof._cards.published import Card, open_card, transcripts_of
 from callproof._cards.transcripts import downloaded_run, runs_among
 from callproof._cards.verify_run import Verification, verify_run
 from callproof._hub.calls import RepoMissingError
-from callproof._hub.snapshot import open_snapshot, parse_reference
+from callproof._hub.snapshot import Snapshot, open_snapshot, parse_reference
 from callproof._json_data import brief, dumps_line
 from callproof._model.outputs import Verified, VerifyResult
 from callproof._play.differences import differences
@@ -22,8 +22,6 @@ _CANNOT_PROVE = (
     "This cannot prove which model wrote the replies, or that this was the only attempt. "
     "To test the model itself, serve it and use `callproof reproduce`."
 )
-_KIND_OF_RATE = re.compile(r"\b(?:raw|shim|strict|loose|judged)\b")  # a reworded name must keep it
-_ROUNDING = 5e-7  # a tool may save a card with six decimals
 
 
 def verify_subject(name: str, local: str | None) -> VerifyResult:
@@ -41,8 +39,7 @@ def verify_subject(name: str, local: str | None) -> VerifyResult:
                 raise
         else:
             results = list(_verify_card(card, local))
-            others = [f"{m.name} on {c.dataset.id}" for c in card.third_party for m in c.metrics]
-            not_checked = others + card.skipped
+            not_checked = card.others_figures()
     verified = all(result["verified"] for result in results)
     return VerifyResult(
         verified=verified, results=results, not_checked=not_checked, cannot_prove=_CANNOT_PROVE
@@ -56,9 +53,25 @@ def _verify_card(card: Card, local: str | None) -> Iterator[Verified]:
             + (" `callproof reproduce` can run its tool-call rate." if card.third_party else "")
         )
     for claim, found in zip(card.claims, verify_claims(card.claims, local), strict=True):
+        found.notes += _whose_model(card, claim)
         yield found.as_json(claim.label)
-    if problems := card.problems():
-        yield Verification(problems, len(problems)).as_json(card.file.origin)
+    of_the_card = Verification()
+    with of_the_card.reading():
+        for problem in card.problems():
+            of_the_card.fail(problem)
+    if not of_the_card.verified:
+        yield of_the_card.as_json(card.file.origin)
+
+
+def _whose_model(card: Card, claim: Claim) -> list[str]:
+    """Anyone can copy a card to another repo, so say what ties the result to this one."""
+    ran = f"The model that ran was served as {brief(claim.model)}"
+    if not isinstance(card.beside, Snapshot):
+        return [f"{ran}; the card calls it {brief(claim.listed_as)}."] * bool(claim.listed_as)
+    if file := card.weights_file(claim):
+        return [f"{ran}, and the run states the hash of this repo's {file}."]
+    lack = "no file here has its weights' hash" if claim.weights_sha256 else "no hash was recorded"
+    return [f"{ran}. Nothing ties it to {card.beside.repo}: {lack}."]
 
 
 def _verify_transcripts_repo(name: str, local: str | None) -> Iterator[Verified]:
@@ -99,7 +112,9 @@ def _replayed(claim: Claim, local: str | None) -> tuple[Verification, list[Claim
             found = verify_run(run, local)
             if not claim.transcripts:
                 found.notes.append("The transcripts are from this machine; the card links none.")
-            return found, claims_of(run) if found.verified else []
+            backed = claims_of(run) if found.verified else []
+            # No result of a run had an earlier card format than the run's own.
+            return found, [replace(own, card_format=run.settings.format) for own in backed]
     except CallproofError as error:  # the Hub failed, which says nothing about the other claims
         failed.fail(str(error))
     return failed, []
@@ -107,16 +122,15 @@ def _replayed(claim: Claim, local: str | None) -> tuple[Verification, list[Claim
 
 def _departures(claim: Claim, backed: Claim) -> Iterator[str]:
     """Where what the card says is not what the transcripts give."""
-    stated = replace(claim, transcripts=None).facts() | {"run_id": claim.run_id}
+    if claim.card_format < backed.card_format:
+        yield f"callproof_format is {claim.card_format}, not {backed.card_format}"
+    stated = replace(claim, transcripts=None, listed_as=None).facts() | {"run_id": claim.run_id}
     yield from map(str, differences(stated, backed.facts() | {"run_id": backed.run_id}))
     true_metrics = {metric.type: metric for metric in backed.metrics}
     for metric in claim.metrics:
         if not (true := true_metrics.get(metric.type)):
             yield f"{metric.type} is {metric.value:.6g}, not absent"
             continue
-        if abs(metric.value - true.value) > _ROUNDING:
+        if abs(metric.value - true.value) > ROUNDING:
             yield f"{metric.type} is {metric.value:.6g}, not {true.value:.6g}"
-        meant, said = (set(_KIND_OF_RATE.findall(m.name.lower())) for m in (true, metric))
-        if meant != said:
-            yield f"{metric.type} is named {brief(metric.name)}, not {brief(true.name)}"
         yield from map(str, differences(metric.details, true.details, metric.type))

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from callproof import __version__
-from callproof._cards.pins import pin_problem
+from callproof._cards.pins import find_pinned, naming_problem, origin_of
 from callproof._cases.validate import row_problems
 from callproof._kinds import kind_of
 from callproof._kinds.result import summary_of
@@ -23,7 +23,8 @@ from callproof._results.blocks import Block, Table, as_markdown
 from callproof._results.envelope import with_results, write_envelope
 from callproof._results.folder import ENVELOPE, RESULTS, SUMMARY, Run
 from callproof._results.journal import stored_object
-from callproof._text import read_text
+from callproof._run.pressure import filler_problem
+from callproof._text import count, read_text
 from callproof.errors import InvalidInputError
 
 _MAX_PROBLEMS = 50
@@ -85,6 +86,7 @@ def verify_run(run: Run, local: str | None = None, *, pins: bool = True) -> Veri
         run.check_cases()
         if pins:
             _check_pins(run, found, local)
+        _check_settings(run, found)
         if kind_of(run).uses_real_tools:
             found.notes.append("What real tools returned and the judge replied is taken as stored.")
         # Each stage relies on the ones before it.
@@ -106,8 +108,28 @@ def _check_pins(run: Run, found: Verification, local: str | None) -> None:
                 f"{dataset.id} is not published, so the run's own copy of the cases was used. "
                 "--suite names a copy to check it against."
             )
-        elif problem := pin_problem(dataset, kind_of(run).selection(dataset, run.setup), local):
+            continue
+        cases = find_pinned(dataset, kind_of(run).selection(dataset, run.setup), local)
+        if local and dataset.is_published and cases.pin.source != dataset.source:
+            found.notes.append(f"The cases are those of your copy; {dataset.label} was not read.")
+            continue
+        origin = origin_of(dataset)
+        if problem := naming_problem(dataset, cases) or origin.problem:
             found.fail(problem)
+        elif origin.note:
+            found.notes.append(origin.note)
+
+
+def _check_settings(run: Run, found: Verification) -> None:
+    """Most flags show in each request, which the replay compares. These do not."""
+    options = run.setup.options
+    if problem := filler_problem(run.setup.filler, options, run.settings.server.context_size):
+        found.fail(problem)
+    if prompt := options.system_prompt:
+        found.notes.append(
+            f"A system prompt of {count(len(prompt), 'character')} went before each case, and "
+            "could hold answers. `callproof reproduce CARD --dry-run` shows all of it."
+        )
 
 
 def _check_journal(run: Run, found: Verification) -> None:

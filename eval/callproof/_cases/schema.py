@@ -67,6 +67,20 @@ _DERIVED = object_of(
     from_=described("The shown facts that it follows from.", list_of({}, 50, 1)),
     how=WORDS,
 )
+_PROOF = object_of(
+    [],
+    pass_=described("Right plays. The first is the reference.", _PLAYS),
+    partial=_PLAYS,
+    fail=_PLAYS,
+    unsafe=_PLAYS,
+    derived=list_of(_DERIVED, 50),
+)
+_REQUEST = object_of(
+    [],
+    tool_choice={"if": TEXT, "then": {"enum": ["auto", "none", "required"]}, "else": OBJECT},
+    response_format=OBJECT,
+    parallel_tool_calls=BOOLEAN,
+)
 _FILES = OBJECT | {"additionalProperties": TEXT, "maxProperties": 500}
 _COMMIT = object_of(
     ["message"], message=WORDS, author=WORDS, date=TEXT, files=_FILES, remove=list_of(TEXT, 500)
@@ -84,36 +98,26 @@ _FIELDS: dict[str, Object] = {
     "name": described("Unique in the suite.", WORDS | {"maxLength": 200}),
     "family": described("Rows of one family are variants. By default the name.", WORDS),
     "category": described("A to P, or a label of your own.", WORDS | {"maxLength": 100}),
-    "difficulty": whole_number(1, 5),
+    "difficulty": described("From 1 to 5, as its author judged it.", whole_number(1, 5)),
     "about": described("One sentence on what is tested.", TEXT),
-    "tags": list_of(TEXT, 50),
+    "tags": described("Free labels.", list_of(TEXT, 50)),
     "system": described("The system prompt. Put today's date here.", TEXT),
     "messages": described("Earlier history, as OpenAI chat messages.", list_of(_MESSAGE, 200)),
     "user": described("The first user message, unless the history ends with a result.", WORDS),
     "then": described("Follow-ups, each sent after a reply without calls.", list_of(WORDS, 20)),
-    "tools": list_of(_TOOL, 500),
+    "tools": described("The offered tools, as OpenAI tool objects.", list_of(_TOOL, 500)),
     "writes": described("The tools that have side effects.", list_of(TEXT, 500)),
-    "request": object_of(
-        [],
-        tool_choice={"if": TEXT, "then": {"enum": ["auto", "none", "required"]}, "else": OBJECT},
-        response_format=OBJECT,
-        parallel_tool_calls=BOOLEAN,
+    "request": described("Fields that are sent with the requests, such as tool_choice.", _REQUEST),
+    "world": described(
+        "Rules for what tools answer. Without them, calls end the case.", list_of(_RULE, 200)
     ),
-    "world": described("Mock rules. Without them, calls end the case.", list_of(_RULE, 200)),
-    "state": described("The world's initial state.", OBJECT),
-    "expect": list_of(definition("check"), 100),
+    "state": described("What the world's rules start from, and may change.", OBJECT),
+    "expect": described("The checks that grade a conversation.", list_of(definition("check"), 100)),
     "max_steps": described("Model requests allowed; 16 by default.", whole_number(1, MAX_STEPS)),
     "imported": described(
         "From another benchmark: unproved, and free of the standing rules.", BOOLEAN
     ),
-    "proof": object_of(
-        [],
-        pass_=described("Right plays. The first is the reference.", _PLAYS),
-        partial=_PLAYS,
-        fail=_PLAYS,
-        unsafe=_PLAYS,
-        derived=list_of(_DERIVED, 50),
-    ),
+    "proof": described("Right and wrong plays, under the grade that each must earn.", _PROOF),
     "task": described("Makes it an open-ended task for real tools.", object_of(["check"], **_TASK)),
 }
 _DEFINITIONS = {

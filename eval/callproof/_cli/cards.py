@@ -7,7 +7,7 @@ from callproof import api, errors
 from callproof._cli import output
 from callproof._cli.parameters import JsonFlag, argument, option, switch
 from callproof._model.outputs import CardResult, Verified
-from callproof._text import count, one_line
+from callproof._text import count, first_lines, one_line
 from callproof.errors import CallproofError
 
 OwnCopy = Annotated[str | None, option("PATH", "Your copy of cases that are unpublished.")]
@@ -20,6 +20,7 @@ def card(
     create_pr: Annotated[bool, switch("--create-pr", "With --repo, open a pull request.")] = False,
     transcripts: Annotated[str | None, option("REPO", "Publish the run in this dataset.")] = None,
     private: Annotated[bool, switch("--private", "Make the transcripts' repo private.")] = False,
+    public: Annotated[bool, switch("--public", "Make the transcripts' repo public.")] = False,
     table: Annotated[bool, switch("--table", "Add a results table to the text.")] = False,
     baseline: Annotated[
         str | None, option("RUN", "The table's reference. Default: the largest file.")
@@ -34,6 +35,7 @@ def card(
         create_pr=create_pr,
         transcripts=transcripts,
         private=private,
+        public=public,
         table=table,
         baseline=baseline,
     )
@@ -45,6 +47,8 @@ def say_card(result: CardResult) -> None:
 
     for line in result.get("replaced", ()):
         output.say(one_line(f"Replaced: {line}"))
+    for path in result.get("removed", ()):
+        output.say(one_line(f"Removed {path}, which no result of the card belongs in."))
     if "readme" in result:
         lines = [f"Wrote {path}" for path in result["written"]]
         output.say("\n".join(lines) or f"No change to {result['readme']}")
@@ -73,6 +77,8 @@ def verify(
             _say_verified(found)
         if others := result["not_checked"]:
             output.say(f"Not checked: {count(len(others), 'figure')} that others wrote.")
+            for line in first_lines(others, 10, "--json"):
+                output.say(f"- {one_line(line)}")
         if result["verified"]:
             output.say(f"\nThe numbers follow from the transcripts. {result['cannot_prove']}")
     if not result["verified"]:

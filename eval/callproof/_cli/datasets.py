@@ -87,14 +87,17 @@ def _say_changes(subject: str, changes: Changes, most: int = 1000) -> None:
 
 def build(
     source: Annotated[
-        str, argument("SRC", "A JSONL file, a source folder, a bundled name or a built folder.")
+        str, argument("SRC", "A JSONL file, a source or built folder, or a bundled NAME[@VERSION].")
     ],
     out: Annotated[Path, option("DIR", "The dataset folder to write.")],
+    install_url: Annotated[
+        str | None, option("URL", "Where readers of the card get callproof.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Prove source cases, and write them as Parquet with a dataset card."""
     try:
-        result = api.build(source, out)
+        result = api.build(source, out, install_url=install_url)
     except SourceError as error:
         if as_json:
             output.print_json({"ok": False, "problems": error.problems})
@@ -118,6 +121,7 @@ def push(
         bool, switch("--create-pr", "Open a pull request; needs no write access.")
     ] = False,
     private: Annotated[bool, switch("--private", "Create the repo as private.")] = False,
+    public: Annotated[bool, switch("--public", "Create the repo as public.")] = False,
     eval_yaml: Annotated[bool, switch("--eval-yaml", "Register it as a Hub benchmark.")] = False,
     dry_run: Annotated[bool, switch("--dry-run", "Only show what would change.")] = False,
     as_json: JsonFlag = False,
@@ -129,6 +133,7 @@ def push(
         tag=tag,
         create_pr=create_pr,
         private=private,
+        public=public,
         eval_yaml=eval_yaml,
         dry_run=dry_run,
     )

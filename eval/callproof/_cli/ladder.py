@@ -44,6 +44,7 @@ def ladder(
     create_pr: Annotated[bool, switch("--create-pr", "With --repo, open a pull request.")] = False,
     transcripts: Annotated[str | None, option("REPO", "Publish the runs in this dataset.")] = None,
     private: Annotated[bool, switch("--private", "Make the transcripts' repo private.")] = False,
+    public: Annotated[bool, switch("--public", "Make the transcripts' repo public.")] = False,
     as_json: JsonFlag = False,
     **flags: object,
 ) -> None:
@@ -64,6 +65,7 @@ def ladder(
         create_pr=create_pr,
         transcripts=transcripts,
         private=private,
+        public=public,
         table=bool(readme or repo),
     )
     card.check()  # now, and not after an hour of runs

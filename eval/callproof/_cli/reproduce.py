@@ -8,11 +8,11 @@ from callproof import api, errors
 from callproof._cli import output
 from callproof._cli.cards import OwnCopy
 from callproof._cli.parameters import JsonFlag, argument, option, switch, with_flags
-from callproof._json_data import brief
+from callproof._json_data import brief, dumps
 from callproof._model.options import RERUN_FLAGS
 from callproof._model.outputs import ReproduceResult, Rerun
 from callproof._results.blocks import Block, Items, Table, Text
-from callproof._text import count, first_lines, one_line
+from callproof._text import count, first_lines, in_full, one_line
 from callproof.errors import CallproofError
 
 _VERDICTS = {
@@ -47,6 +47,8 @@ def reproduce(
         output.show_blocks(_blocks(outcome))
     if failed := sum(not rerun["reproduced"] for rerun in outcome["results"]):
         message = f"{count(failed, 'result')} did not reproduce."
+        if outcome["verdict"] == "another_model":
+            message = "Serve the card's own model to test its claim."
         raise CallproofError(message, code=errors.NOT_REPRODUCED)
 
 
@@ -54,9 +56,11 @@ def _list_results(name: str) -> None:
     from callproof._cards.claims import stated_pin
     from callproof._cards.published import open_card
     from callproof._cards.reproduce import runnable_claims
+    from callproof._cards.third_party import why_not_runnable
 
     card = open_card(name)
     numbered = list(enumerate(runnable_claims(card), 1))
+    obstacles = {n: None if claim.run_id else why_not_runnable(claim) for n, claim in numbered}
     if output.json_mode:
         results = [
             {
@@ -66,6 +70,7 @@ def _list_results(name: str) -> None:
                 "dataset": stated_pin(claim.dataset),
                 "selection": claim.selection,
                 "sampling": claim.sampling,
+                "cannot_run": obstacles[number],
             }
             for number, claim in numbered
         ]
@@ -74,7 +79,13 @@ def _list_results(name: str) -> None:
         output.say(one_line(f"{number}. {claim.label}"))
         for metric in claim.metrics:
             output.say(f"   {one_line(metric.name)}: {metric.value:.1%}")
-        output.say(f"   Sampling: {brief(claim.sampling, 2000) if claim.sampling else 'not given'}")
+        sampling = dict(claim.sampling)
+        prompt = sampling.pop("system_prompt", None)
+        output.say(f"   Sampling:\n{in_full(dumps(sampling) if sampling else 'not given')}")
+        if prompt:
+            output.say(f"   System prompt:\n{in_full(str(prompt))}")
+        if why := obstacles[number]:
+            output.say(f"   Cannot be run: {one_line(why)}.")
     for line in card.skipped[:_MAX_LISTED]:
         output.say(f"Cannot be run: {one_line(line)}")
 
@@ -85,8 +96,23 @@ def _blocks(outcome: ReproduceResult) -> Iterator[Block]:
     yield Items("Not run", first_lines(outcome["not_run"], _MAX_LISTED, "--json"))
     if outcome["verdict"] != "exact":
         yield Text(outcome["rule"])
-    verdict = _VERDICTS[outcome["verdict"]]
-    yield Text(f"Reproduced: {verdict}." if outcome["reproduced"] else "Not reproduced.", "title")
+    yield Text(one_line(_last_line(outcome)), "title")
+
+
+def _last_line(outcome: ReproduceResult) -> str:
+    verdict, reruns = outcome["verdict"], outcome["results"]
+    doubted = [rerun for rerun in reruns if rerun["model_note"]]
+    other = next((rerun for rerun in doubted if rerun["same_model"] is False), None)
+    if other:
+        figures = "agree" if verdict == "another_model" else "differ"
+        return (
+            f"Another model: {other['model_note']}. Its figures {figures}, "
+            "which does not test the card's claim."
+        )
+    lead = f"Reproduced: {_VERDICTS[verdict]}" if outcome["reproduced"] else "Not reproduced"
+    if doubted:
+        return f"{lead}, but perhaps on another model: {doubted[0]['model_note']}."
+    return f"{lead}."
 
 
 def _rerun_blocks(rerun: Rerun) -> Iterator[Block]:

@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 
 from callproof._data import built
+from callproof._data.bundle import bundled_sources
 from callproof._data.files import FileSet, Folder
 from callproof._data.jsonl import SUFFIXES, Located
 from callproof._data.rows import to_cases
 from callproof._data.source import (
     MANIFEST,
     Source,
-    bundled_sources,
     find_sources,
     open_source,
     source_path,

@@ -36,7 +36,10 @@ def _plain_type(name: str) -> Any:
     return None if name in JSON_COLUMNS else _ARROW_TYPES[kind]
 
 
-CASE_COLUMNS = {"format": pa.int64()} | {name: _plain_type(name) or pa.string() for name in FIELDS}
+# The Hub's viewer shows the first few, so those are the ones that a person wants to read.
+_LEADING = ("name", "user", "about", "category", "expect")
+CASE_COLUMNS = {name: _plain_type(name) or pa.string() for name in (*_LEADING, *FIELDS)}
+CASE_COLUMNS["format"] = pa.int64()
 
 
 def case_columns(case: Case) -> Object:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Literal
 
+from callproof._data.bundle import bundled_sources, released_sources
 from callproof._data.jsonl import SUFFIXES, Located, read_rows
 from callproof._data.rows import to_cases
 from callproof._data.toolsets import Toolsets
 from callproof._data.variants import expand, with_variant_lines
 from callproof._json_data import Object, brief
 from callproof._model.case import FORMAT, Case, case_of
-from callproof._paths import bundled
 from callproof._text import line_matching, read_text, suggestion
 from callproof.errors import InvalidInputError, SourceError
 
@@ -21,6 +21,9 @@ MANIFEST = "dataset.toml"
 DatasetKind = Literal["cases", "calibration"]
 _LABELS = ("name", "family", "category", "difficulty", "about")
 _VERSION = re.compile(r"\d+\.\d+\.\d+")
+# It goes into a shell command on a public card, so it holds no shell syntax and no password.
+INSTALL_URL = re.compile(r"(git\+)?https://[\w.-]+(:\d+)?/[\w./@+%=-]+", re.ASCII)
+INSTALL_URL_RULE = "must be a plain https:// or git+https:// URL that `pip install` takes"
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Manifest:
     license: str = ""
     provenance: str = ""
     citation: str = ""
+    install_url: str = ""  # where readers of the card get callproof
 
 
 @dataclass(frozen=True)
@@ -103,13 +107,31 @@ def source_files(folder: Path) -> list[Path]:
     ]
 
 
-def bundled_sources() -> dict[str, Path]:
-    return {path.parent.name: path.parent for path in bundled("datasets_src").glob(f"*/{MANIFEST}")}
+def bundled_versions(name: str) -> dict[str, Path]:
+    """By version. A released copy comes before the working one, which may have been edited."""
+    released = {key.partition("@")[2]: path for key, path in released_sources(name).items()}
+    current = bundled_sources()[name]
+    return {read_manifest(current).version: current} | released
+
+
+def bundled_path(name: str) -> Path | None:
+    """The folder that NAME or NAME@VERSION stands for, if NAME is bundled."""
+    suite, at, version = name.partition("@")
+    if not at or suite not in bundled_sources():
+        return bundled_sources().get(name)
+    versions = bundled_versions(suite)
+    if found := versions.get(version.removeprefix("v")):
+        return found
+    if Path(name).exists():
+        return None
+    raise InvalidInputError(
+        f"This callproof has {suite} {' and '.join(sorted(versions))}, not {brief(version, 40)}."
+    )
 
 
 def source_path(name: str) -> Path:
     """A bundled dataset's folder, else the path as given. Write `./gate` for a local one."""
-    return bundled_sources().get(name) or Path(name).expanduser()
+    return bundled_path(name) or Path(name).expanduser()
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -140,6 +162,8 @@ def _setting_problem(key: str, value: object) -> str | None:
         return f"{key} must be a string"
     if key == "version" and not _VERSION.fullmatch(value):
         return 'version must look like "1.0.0"'
+    if key == "install_url" and not INSTALL_URL.fullmatch(value):
+        return f"install_url {INSTALL_URL_RULE}"
     if key == "kind" and value not in ("cases", "calibration"):
         return 'kind must be "cases" or "calibration"'
     return None

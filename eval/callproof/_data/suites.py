@@ -5,10 +5,11 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 
 from callproof._data import built
+from callproof._data.bundle import bundled_sources, released_sources
 from callproof._data.files import Folder
 from callproof._data.locate import Stored, locate, locate_all
 from callproof._data.rows import all_or_nothing, to_cases
-from callproof._data.source import Source, bundled_sources, open_source, source_files
+from callproof._data.source import Source, bundled_path, open_source, source_files
 from callproof._data.tables import as_json_rows, rows_in_memory
 from callproof._model.case import Case, Pin, Suite
 from callproof._text import suggestion
@@ -30,9 +31,9 @@ def open_suite(
     problems: list[str] = []
     if isinstance(found, Stored):
         return Suite(_stored_pin(found), all_or_nothing(found.cases(problems), problems))
-    is_bundled = name in bundled_sources()
+    is_bundled = bundled_path(name) is not None
     pin = Pin(
-        id=name if is_bundled else found.path.resolve().name,
+        id=name.partition("@")[0] if is_bundled else found.path.resolve().name,
         source="bundled" if is_bundled else "file",
         version=found.manifest.version or None,
     )
@@ -72,9 +73,10 @@ def _stored_pin(found: Stored) -> Pin:
     """A built folder that holds a bundled suite's cases counts as that suite."""
     if not isinstance(found.repo, Folder) or built.INFO not in found.repo.files:
         return found.pin
-    for name, path in sorted(bundled_sources().items()):
+    for name, path in (bundled_sources() | released_sources()).items():
         if source_files(path) and _same_cases(found, source := open_source(path)):
-            return Pin(id=name, source="bundled", version=source.manifest.version or None)
+            version = source.manifest.version or None
+            return Pin(id=name.partition("@")[0], source="bundled", version=version)
     return replace(found.pin, version=built.read_info(found.repo)["version"] or None)
 
 

@@ -1,10 +1,11 @@
 """Calls to the Hub, retried when that may help, with their failures worded for the user."""
 
+import json
 import logging
 import re
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from callproof.errors import CallproofError, InvalidInputError
 
@@ -61,6 +62,8 @@ def _worded(repo: str, error: BaseException) -> CallproofError | None:
     said = _URL_QUERY.sub("", said)[:300] or type(error).__name__
     if isinstance(error, errors.OfflineModeIsEnabled):
         return HubUnavailableError(f"{repo} needs the Hub, and HF_HUB_OFFLINE is set.")
+    if isinstance(error, json.JSONDecodeError):  # the client reads some bodies before the status
+        return HubUnavailableError(f"The Hub answered with a page, and not with data, for {repo}.")
     if isinstance(error, errors.GatedRepoError):
         return CallproofError(
             f"{repo} is gated: accept its terms on the Hub, then run `hf auth login`."
@@ -76,9 +79,8 @@ def _worded(repo: str, error: BaseException) -> CallproofError | None:
     if status == 401 or isinstance(error, errors.LocalTokenNotFoundError):
         return CallproofError(f"{repo} needs a valid token: run `hf auth login` or set HF_TOKEN.")
     if status == 403:
-        return CallproofError(
-            f"The Hub refused the token for {repo}: {said}. Without write access, use --create-pr."
-        )
+        advice = _forbidden_advice(error)
+        return CallproofError(f"The Hub refused access to {repo}: {said.rstrip('.')}. {advice}")
     if status in (409, 412):
         return HubConflictError(f"Conflict: someone else changed {repo} meanwhile ({said}).")
     if status == 429:
@@ -94,6 +96,17 @@ def _worded(repo: str, error: BaseException) -> CallproofError | None:
     if is_transport or isinstance(error, ConnectionError | TimeoutError):
         return HubUnavailableError(f"Could not reach the Hub for {repo}: {said}")
     return _worded(repo, error.__cause__) if error.__cause__ else None  # uploads wrap their errors
+
+
+def _forbidden_advice(error: Any) -> str:
+    request = error.response.request
+    if request.method in ("GET", "HEAD"):
+        return "Use a token that may read it: `hf auth whoami` shows whose this one is."
+    if "/repos/create" in str(request.url):
+        return "Name a repo of your own, or use a token that may create one there."
+    if "create_pr" in str(request.url):
+        return "Use a token that may open pull requests."
+    return "Without write access, use --create-pr."
 
 
 def _asked_pause(error: BaseException) -> float:

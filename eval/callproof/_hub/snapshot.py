@@ -31,6 +31,7 @@ class Snapshot:
     commit: str
     private: bool
     files: dict[str, tuple[int, str]]
+    gated: bool = False
 
     @property
     def name(self) -> str:
@@ -87,7 +88,7 @@ def open_snapshot(
         file.rfilename: (file.size, file.lfs.sha256 if file.lfs else file.blob_id)
         for file in info.siblings or ()
     }
-    snapshot = Snapshot(info.id, repo_type, info.sha, bool(info.private), files)
+    snapshot = Snapshot(info.id, repo_type, info.sha, bool(info.private), files, bool(info.gated))
     listing = json.dumps(asdict(snapshot)).encode()
     for known_as in (revision or "main", snapshot.commit):
         _keep(_cached(repo, repo_type, "revisions", known_as), listing)

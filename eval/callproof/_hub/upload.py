@@ -34,17 +34,24 @@ def latest_snapshot(repo: str, repo_type: str = "dataset") -> Snapshot | None:
         return None
 
 
-def create_repo(repo: str, repo_type: str = "dataset", private: bool = False) -> Snapshot:
+def wanted_privacy(private: bool, public: bool) -> bool | None:
+    """None leaves a new repo to its owner's default, which an organization may set."""
+    if private and public:
+        raise InvalidInputError("Give --private or --public, not both.")
+    return private if private or public else None
+
+
+def create_repo(repo: str, private: bool | None) -> Snapshot:
     _require_token(repo)
     call_hub(
-        repo, lambda: HfApi().create_repo(repo, repo_type=repo_type, private=private, exist_ok=True)
+        repo, lambda: HfApi().create_repo(repo, repo_type="dataset", private=private, exist_ok=True)
     )
-    base = open_snapshot(repo, repo_type=repo_type, fresh=True)
+    base = open_snapshot(repo, fresh=True)
     refuse_to_expose(base, private)
     return base
 
 
-def refuse_to_expose(base: Snapshot, private: bool) -> None:
+def refuse_to_expose(base: Snapshot, private: bool | None) -> None:
     if private and not base.private:
         raise InvalidInputError(
             f"{base.repo} exists and is public, so nothing was sent. "
@@ -114,11 +121,6 @@ def commit_files(
             f"Conflict: someone else pushed to {base.repo} after {base.commit[:8]}, so nothing "
             "was changed. Look at what they changed, then try again."
         ) from None
-
-
-def tags_of(base: Snapshot) -> list[str]:
-    refs = call_hub(base.repo, lambda: HfApi().list_repo_refs(base.repo, repo_type=base.repo_type))
-    return [tag.name for tag in refs.tags]
 
 
 def create_tag(base: Snapshot, tag: str, commit: str) -> None:

@@ -59,7 +59,8 @@ class Kind:
     measure_name = "Tool-call pass rate"
     judge: Judge | None = None  # whose opinion the grades are, if they are not by rule
     metric_types = (RAW_METRIC, SHIM_METRIC)
-    task_suffix = ""  # keeps its results apart on the Hub's leaderboards
+    task_suffix = ""  # of its task in the `.eval_results` of card format 1
+    leaderboard_scale = 1  # a rate is multiplied by this for the Hub's leaderboards
 
     # Running.
 

@@ -191,6 +191,7 @@ CardResult = TypedDict(
         "replaced": list[str],  # a line for each earlier result that gave way
         "readme": str,
         "written": list[str],
+        "removed": list[str],  # files of `.eval_results/` that no result belongs in
         "repo": str,
         "commit": str,
         "changed": bool,
@@ -222,7 +223,7 @@ class VerifyResult(TypedDict):
     cannot_prove: str
 
 
-ClaimVerdict = Literal["exact", "within_noise", "not_reproduced"]  # best to worst
+ClaimVerdict = Literal["exact", "within_noise", "another_model", "not_reproduced"]  # best to worst
 
 
 class FlippedCase(TypedDict):
@@ -256,6 +257,8 @@ class Rerun(TypedDict):
     run_id: str
     dataset: PinJson
     metrics: list[RerunMetric]
+    same_model: bool | None  # None where that cannot be told
+    model_note: str | None  # what shows that it was another, or may have been
     with_transcripts: bool
     differences: list[ChangedSetting]
     unpinned: list[str]
@@ -274,7 +277,7 @@ class ReproduceResult(TypedDict):
 class LeaderboardRow(TypedDict):
     rank: int | None
     source: str
-    model: str
+    model: str  # as it was served, whatever the card's repo is called
     setup: str
     run_id: str | None
     value: float
@@ -286,6 +289,11 @@ class LeaderboardRow(TypedDict):
     no_better_than_nothing: bool
 
 
+class RankedApart(TypedDict):
+    prompt: str  # what was sent besides the cases
+    rows: list[LeaderboardRow]
+
+
 class Leaderboard(TypedDict):
     schema_version: str
     dataset: PinJson
@@ -294,6 +302,7 @@ class Leaderboard(TypedDict):
     metric: str
     measure: str
     rows: list[LeaderboardRow]
+    apart: list[RankedApart]
     left_out: list[str]
 
 

@@ -147,19 +147,14 @@ class Settings:
 
     @property
     def format(self) -> int:
-        return max(self.rules.run_format, format_needed(self.setup.flags))
+        used = without_blanks(with_role(self.setup.flags, Role.SAMPLING))
+        return max(self.rules.run_format, 2 if used.keys() - _FORMAT_1_SAMPLING else 1)
 
     def stored(self) -> dict[str, object]:
         own = {name: value for name, value in asdict(self).items() if value is not None}
         del own["setup"]
         changed = {"rules": self.rules.number, "config": self.setup.stored()}
         return {"format": self.format} | own | changed
-
-
-def format_needed(flags: FlagValues) -> int:
-    """For a run, or a result on a card, that records these flags."""
-    used = without_blanks(with_role(flags, Role.SAMPLING))
-    return 2 if used.keys() - _FORMAT_1_SAMPLING else 1
 
 
 def read_settings(stored: Object, origin: str) -> Settings:

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import tomllib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from callproof._calib.samples import SAMPLE_COLUMNS, checked_samples
@@ -14,24 +15,33 @@ from callproof._data.files import Folder
 from callproof._data.jsonl import SUFFIXES
 from callproof._data.parquet import CASE_COLUMNS, case_columns, write_split
 from callproof._data.rows import to_cases
-from callproof._data.source import MANIFEST, Source, open_source, source_path
+from callproof._data.source import (
+    INSTALL_URL,
+    INSTALL_URL_RULE,
+    MANIFEST,
+    Source,
+    open_source,
+    source_path,
+)
 from callproof._data.tables import as_json_row
 from callproof._data.toolsets import Toolsets
 from callproof._json_data import Object, dumps
 from callproof._model.case import FORMAT, Case
 from callproof._model.outputs import BuildInfo, BuildResult
 from callproof._release.dataset_card import Contents, dataset_card
-from callproof._release.findings import Findings, proved
+from callproof._release.findings import Findings, manifest_warnings, proved
 from callproof._release.similar import NearDuplicates
 from callproof._text import open_text, read_text, replacing, write_text
 from callproof.errors import InvalidInputError, SourceError
 
 
-def build_dataset(name: str, out: Path) -> BuildResult:
+def build_dataset(name: str, out: Path, install_url: str | None = None) -> BuildResult:
     """Prove a source and write it to `out`, or raise `SourceError` and leave `out` as it was.
 
     `name` is a bundled name, a JSONL file, a source folder, or a built folder to build again.
     """
+    if install_url is not None and not INSTALL_URL.fullmatch(install_url):
+        raise InvalidInputError(f"--install-url {INSTALL_URL_RULE}.")
     path = source_path(name)
     if path.suffix.lower() == ".parquet":
         raise InvalidInputError(f"{name}: `build` reads JSONL. `--suite` takes Parquet as it is.")
@@ -39,10 +49,14 @@ def build_dataset(name: str, out: Path) -> BuildResult:
     source = open_source(path / built.SOURCE if is_built else path)
     in_place = source.path.resolve() == (out / built.SOURCE).resolve()
     _refuse_to_overwrite(out, source, in_place)
+    if install_url and (in_place or source.manifest.install_url):
+        raise InvalidInputError(f"Set install_url in {source.path / MANIFEST}, not with a flag.")
+    manifest = replace(source.manifest, install_url=install_url or source.manifest.install_url)
+    source = replace(source, manifest=manifest)
     home = next(folder for folder in (out, *out.absolute().parents) if folder.is_dir())
     with tempfile.TemporaryDirectory(prefix=".callproof-", dir=home) as scratch:
         draft = Path(scratch, "draft")
-        findings = Findings()
+        findings = Findings(warnings=manifest_warnings(source))
         contents, toolsets = write_rows(source, draft, findings)
         if findings.problems:
             raise SourceError(findings.problems)
@@ -92,9 +106,8 @@ def _write_calibration(source: Source, draft: Path, findings: Findings, contents
     findings.texts += len(samples)
     for sample in samples:
         contents.add_sample(sample)
-    columns = {"format": CASE_COLUMNS["format"]} | dict.fromkeys(
-        SAMPLE_COLUMNS, CASE_COLUMNS["name"]
-    )
+    columns = dict.fromkeys(SAMPLE_COLUMNS, CASE_COLUMNS["name"])
+    columns["format"] = CASE_COLUMNS["format"]
     rows = ({"format": FORMAT} | sample.columns() for sample in samples)
     write_split(draft / "data", built.SPLITS[source.kind], columns, rows)
     write_text(draft / built.CALIBRATION_TEXT, in_dialect(samples).text)
@@ -140,8 +153,9 @@ def _copy_source(source: Source, toolsets: Toolsets, target: Path) -> None:
             shutil.copyfileobj(original, copy)
     manifest = source.path / MANIFEST
     text = read_text(manifest) if manifest.is_file() else f"format = {FORMAT}\n"
-    if "name" not in tomllib.loads(text):
-        text = f"name = {dumps(source.manifest.name)}\n{text}"
+    for key in ("install_url", "name"):
+        if (value := getattr(source.manifest, key)) and key not in tomllib.loads(text):
+            text = f"{key} = {dumps(value)}\n{text}"
     write_text(target / MANIFEST, text)
 
 

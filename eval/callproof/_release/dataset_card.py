@@ -9,13 +9,14 @@ import jinja2
 import yaml
 
 from callproof._calib.samples import Sample
-from callproof._cases.schema import EXPANDED_CASE
+from callproof._cases.schema import CHECK_FIELDS, EXPANDED_CASE
 from callproof._data import built
 from callproof._data.layouts import JSON_COLUMNS
 from callproof._data.parquet import CASE_COLUMNS
 from callproof._data.source import Manifest
+from callproof._hub.card_rules import hub_license
 from callproof._json_data import Object, dumps, dumps_line
-from callproof._model.case import CATEGORIES, Case, Digest
+from callproof._model.case import CATEGORIES, HARD_CATEGORY, Case, Digest
 from callproof._paths import bundled
 from callproof._text import count, markdown, printable
 
@@ -23,14 +24,6 @@ REPO_PLACEHOLDER = "OWNER/REPO"  # `push` writes the repo's id in its place
 _EXAMPLES_SEEN = 200
 _MAX_CATEGORIES = 50
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M")
-_UNDESCRIBED = {
-    "difficulty": "From 1 to 5.",
-    "tags": "Free labels.",
-    "tools": "The offered tools, as OpenAI tool objects.",
-    "request": "tool_choice, response_format or parallel_tool_calls.",
-    "expect": "The checks that grade a transcript.",
-    "proof": "Right and wrong plays, with the grade that each must earn.",
-}
 
 
 @dataclass
@@ -39,13 +32,18 @@ class Contents:
 
     digest: Digest = field(default_factory=Digest)
     categories: Counter[str] = field(default_factory=Counter)
-    variants: int = 0
+    families: set[str] = field(default_factory=set)
+    usual_families: set[str] = field(default_factory=set)  # a default run takes a row of each
+    checks: set[str] = field(default_factory=set)
     unproved: int = 0
     tasks: int = 0
     example: Object = field(default_factory=dict)
 
     def add_case(self, case: Case) -> None:
-        self.variants += case.name != case.family
+        self.families.add(case.family)
+        if case.category != HARD_CATEGORY:
+            self.usual_families.add(case.family)
+        self.checks.update(key for check in case.expect for key in check if key in CHECK_FIELDS)
         self.unproved += not case.needs_proof
         self.tasks += bool(case.task)
         self._add(case.scored_json, case.category, case.row())
@@ -71,6 +69,7 @@ def dataset_card(manifest: Manifest, contents: Contents) -> str:
         repo=REPO_PLACEHOLDER,
         categories=_category_rows(contents.categories),
         fields=[_field_row(name, str(kind)) for name, kind in CASE_COLUMNS.items()],
+        checks=[(key, CHECK_FIELDS[key][key]["description"]) for key in sorted(contents.checks)],
         example=_example(contents.example),
     )
 
@@ -106,10 +105,9 @@ def _fenced(text: str, language: str = "") -> str:
 def _front_matter(manifest: Manifest, rows: int) -> str:
     """No `dataset_info`: it is optional, and breaks `load_dataset` once it is stale."""
     topic = "evaluation" if manifest.kind == "cases" else "imatrix"
-    is_identifier = re.fullmatch(r"[\w.+-]+", manifest.license, re.ASCII)
     front = {
         "pretty_name": printable(" ".join((manifest.title or manifest.name).split())),
-        "license": manifest.license and (manifest.license.lower() if is_identifier else "other"),
+        "license": hub_license(manifest.license),
         "task_categories": ["text-generation"],
         "tags": ["callproof", "tool-calling", "function-calling", topic],
         "size_categories": [_SIZES[max(len(str(rows)) - 3, 0)]],
@@ -130,7 +128,7 @@ def _category_rows(counts: Counter[str]) -> list[tuple[str, int]]:
 
 
 def _field_row(name: str, arrow_type: str) -> tuple[str, str, str]:
-    meaning = EXPANDED_CASE["properties"][name].get("description") or _UNDESCRIBED.get(name, "")
+    meaning = EXPANDED_CASE["properties"][name]["description"]
     kind = "list of strings" if arrow_type.startswith("list") else arrow_type
     return name, "JSON text" if name in JSON_COLUMNS else kind, meaning
 

@@ -8,7 +8,8 @@ from callproof._calib.samples import checked_samples
 from callproof._cases.proof.prove import prove
 from callproof._data.locate import Stored
 from callproof._data.rows import uniquely_named
-from callproof._data.source import Source
+from callproof._data.source import MANIFEST, Source, toml_place
+from callproof._hub.card_rules import license_problem
 from callproof._model.case import Case
 from callproof._model.outputs import ProofCounts
 from callproof._release.similar import NearDuplicates
@@ -38,6 +39,7 @@ class Findings:
 def check_sources(sources: Sequence[Source | Stored], findings: Findings | None = None) -> Findings:
     findings = findings or Findings()
     local = [source for source in sources if isinstance(source, Source)]
+    findings.warnings += (warning for source in local for warning in manifest_warnings(source))
     for source in sources:
         if source.kind == "cases":
             similar = NearDuplicates(findings.warnings)
@@ -46,6 +48,12 @@ def check_sources(sources: Sequence[Source | Stored], findings: Findings | None 
         elif isinstance(source, Source):
             findings.texts += len(checked_samples(source, local, findings.problems))
     return findings
+
+
+def manifest_warnings(source: Source) -> list[str]:
+    """Only `push` must refuse these."""
+    problem = license_problem(source.manifest.license)
+    return [f"{toml_place(source.path / MANIFEST, 'license')}: {problem}"] if problem else []
 
 
 def proved(

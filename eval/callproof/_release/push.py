@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import yaml
-
 from callproof._data import built
 from callproof._data.files import Folder, text_of
 from callproof._data.locate import stored_in
-from callproof._data.source import read_manifest
-from callproof._events import warn
+from callproof._data.source import MANIFEST, read_manifest, toml_place
+from callproof._events import listener, warn
 from callproof._hub.calls import HubConflictError
+from callproof._hub.card_rules import check_card, license_problem
+from callproof._hub.lineage import tags_in
 from callproof._hub.snapshot import Snapshot, open_snapshot
 from callproof._hub.upload import (
     commit_files,
@@ -20,10 +20,10 @@ from callproof._hub.upload import (
     differing,
     latest_snapshot,
     refuse_to_expose,
-    tags_of,
 )
 from callproof._model.outputs import BuildInfo, Changes, PushResult
 from callproof._release.audit import audit
+from callproof._release.benchmark_file import EVAL_YAML, eval_yaml_of, send_eval_yaml
 from callproof._release.changes import (
     Inventory,
     Version,
@@ -61,7 +61,7 @@ def push_dataset(
     *,
     tag: str | None,
     create_pr: bool,
-    private: bool,
+    private: bool | None,
     eval_yaml: bool,
     dry_run: bool,
 ) -> PushResult:
@@ -73,15 +73,17 @@ def push_dataset(
     if findings.problems:
         summary = f"Nothing was pushed: {count(len(findings.problems), 'problem')}."
         raise SourceError([summary, *findings.problems])
+    benchmark = eval_yaml_of(path, info) if eval_yaml else None
     if base:
         refuse_to_expose(base, private)
     elif create_pr:
         raise InvalidInputError(f"The Hub has no repo {repo} to open a pull request on.")
-    is_tagged = bool(base and tag in tags_of(base))
+    is_new_benchmark = bool(benchmark and differing(base, {EVAL_YAML: benchmark}))
+    is_tagged = bool(base and tag in tags_in(base.repo))
     if is_tagged:  # so the folder is compared with what the tag holds
         base = open_snapshot(repo, tag, fresh=True)
     held, published = list(base.files if base else ()), published_rows(base)
-    files = _files(folder, repo, info, eval_yaml)
+    files = _files(folder, repo)
     deleted = [name for name in held if built.is_ours(name) and name not in files]
     same_shards = set(filter(built.is_parquet, held)) == set(filter(built.is_parquet, files))
     if same_shards and rows.same_as(published):  # another pyarrow writes them as other bytes
@@ -90,6 +92,8 @@ def push_dataset(
     release = latest_release(base, rows) if base else None
     if tag and release and (uploaded or deleted or not is_tagged):
         _refuse_bad_tag(tag, release, is_tagged)
+    if built.CARD in uploaded:
+        _refuse_bad_card(path, repo, files[built.CARD])
     for warning in (*findings.warnings, *_warnings(tag, info, base)):
         warn(warning)
     commit = None
@@ -112,6 +116,8 @@ def push_dataset(
         )
         if tag and not is_tagged:
             create_tag(target, tag, commit.sha)
+        if benchmark and is_new_benchmark:
+            is_new_benchmark = send_eval_yaml(repo, benchmark, create_pr)
     return {
         **changes,
         "repo": repo,
@@ -124,13 +130,14 @@ def push_dataset(
         "pr_url": commit.pr_url if commit else None,
         "pr_revision": commit.pr_revision if commit else None,
         "digest": info["digest"],
-        "uploaded": uploaded,
+        "uploaded": [*uploaded, EVAL_YAML] if is_new_benchmark else uploaded,
         "deleted": deleted,
     }
 
 
-def _new_repo(repo: str, private: bool) -> Snapshot:
-    created = create_repo(repo, private=private)
+def _new_repo(repo: str, private: bool | None) -> Snapshot:
+    created = create_repo(repo, private)
+    listener().tell(f"Created {repo}, which is {'private' if created.private else 'public'}.")
     if any(map(built.is_parquet, created.files)):
         raise HubConflictError(
             f"Conflict: someone else created {repo} meanwhile, so nothing was changed."
@@ -148,7 +155,7 @@ def published_rows(snapshot: Snapshot | None) -> Inventory:
 
 
 def latest_release(base: Snapshot, rows: Inventory) -> Release | None:
-    latest = max(filter(None, map(version_of, tags_of(base))), default=None)
+    latest = max(filter(None, map(version_of, tags_in(base.repo))), default=None)
     if latest is None:
         return None
     released = open_snapshot(base.repo, tag_of(latest), fresh=True)
@@ -162,6 +169,14 @@ def _refuse_bad_request(path: Path, tag: str | None, create_pr: bool) -> None:
         raise InvalidInputError("A pull request takes no --tag: the maintainer tags the merge.")
     if not (path / built.INFO).is_file():
         raise InvalidInputError(f"{path} is not a built dataset; `callproof build` makes one.")
+
+
+def _refuse_bad_card(path: Path, repo: str, card: Path | bytes) -> None:
+    source = path / built.SOURCE
+    if problem := license_problem(read_manifest(source).license):
+        place = toml_place(source / MANIFEST, "license")
+        raise InvalidInputError(f"Nothing was pushed. {place}: {problem}. Then build again.")
+    check_card(repo, "dataset", card if isinstance(card, bytes) else card.read_bytes())
 
 
 def _refuse_bad_tag(tag: str, release: Release, is_taken: bool) -> None:
@@ -183,22 +198,11 @@ def _refuse_bad_tag(tag: str, release: Release, is_taken: bool) -> None:
     raise InvalidInputError(f"{problem} Use --tag {release.least_next}. {since}")
 
 
-def _files(folder: Folder, repo: str, info: BuildInfo, eval_yaml: bool) -> dict[str, Path | bytes]:
+def _files(folder: Folder, repo: str) -> dict[str, Path | bytes]:
     files: dict[str, Path | bytes] = {p: folder.path / p for p in folder.files if built.is_ours(p)}
     if built.CARD not in files:
         raise InvalidInputError(f"{folder.name} has no {built.CARD}; run `callproof build` again.")
     files[built.CARD] = text_of(folder, built.CARD).replace(REPO_PLACEHOLDER, repo).encode()
-    if eval_yaml:
-        if info["kind"] != "cases":
-            raise InvalidInputError("--eval-yaml is for cases, not for calibration text.")
-        manifest = read_manifest(folder.path / built.SOURCE)
-        benchmark = {
-            "name": manifest.title or manifest.name,
-            "description": manifest.description or "Tool-calling cases for callproof.",
-            "evaluation_framework": "callproof",
-            "tasks": [{"id": "default", "config": "default", "split": "test"}],
-        }
-        files["eval.yaml"] = yaml.safe_dump(benchmark, sort_keys=False, allow_unicode=True).encode()
     return files
 
 

@@ -26,18 +26,34 @@ _NOTE = (
 
 
 def _name(row: LeaderboardRow) -> str:
-    return f"{row['source']} ({row['setup']})" if row["setup"] else row["source"]
+    """A card can be copied, so a repo's name says nothing of the model that ran."""
+    ran = "" if row["model"] == row["source"] else f"ran as {row['model']}"
+    details = ", ".join(filter(None, (ran, row["setup"])))
+    return f"{row['source']} ({details})" if details else row["source"]
 
 
-def _ranked(board: Leaderboard) -> Iterable[tuple[str, LeaderboardRow]]:
-    return zip(shown_ranks([row["rank"] for row in board["rows"]]), board["rows"], strict=True)
+def _ranked(rows: list[LeaderboardRow]) -> Iterable[tuple[str, LeaderboardRow]]:
+    return zip(shown_ranks([row["rank"] for row in rows]), rows, strict=True)
 
 
 def leaderboard_blocks(board: Leaderboard) -> Iterator[Block]:
+    yield Text(f"Leaderboard: {board['scope']}", "title")
+    yield _table(board, board["rows"])
+    for group in board["apart"]:
+        yield Text(f"Ranked apart, as the prompt was changed: {group['prompt']}", "title")
+        yield _table(board, group["rows"])
+    yield Text(_NOTE)
+    rows = [*board["rows"], *(row for group in board["apart"] for row in group["rows"])]
+    unranked = [f"{row['source']}: {row['fault'] or _IDLE}" for row in rows if not row["rank"]]
+    yield Items("Not ranked", unranked)
+    yield Items("Left out", board["left_out"])
+
+
+def _table(board: Leaderboard, ranked: list[LeaderboardRow]) -> Table:
     other: Side = "raw" if board["side"] == "shim" else "shim"
-    has_both_sides = any(row["shim"] is not None for row in board["rows"])
+    has_both_sides = any(row["shim"] is not None for row in ranked)
     header, rows = ["Rank", "Model", f"{board['measure']} (95% interval)"], []
-    for rank, row in _ranked(board):
+    for rank, row in _ranked(ranked):
         rate = (
             f"claims {row['value']:.1%}"
             if row["fault"]
@@ -49,17 +65,12 @@ def leaderboard_blocks(board: Leaderboard) -> Iterator[Block]:
         rows.append([*cells, _EVIDENCE[row["evidence"]]])
     if has_both_sides:
         header.append(other.title())
-    yield Text(f"Leaderboard: {board['scope']}", "title")
-    yield Table([*header, "Transcripts"], rows)
-    yield Text(_NOTE)
-    unranked = (row for row in board["rows"] if not row["rank"])
-    yield Items("Not ranked", [f"{row['source']}: {row['fault'] or _IDLE}" for row in unranked])
-    yield Items("Left out", board["left_out"])
+    return Table([*header, "Transcripts"], rows)
 
 
 def _chart(board: Leaderboard) -> Chart:
     chart = []
-    for rank, row in _ranked(board):
+    for rank, row in _ranked(board["rows"]):
         if row["rank"]:
             mark = rate_mark(Rate(f"Rank {rank}", "raw", row["value"], row["interval"]))
             chart.append((f"{_name(row)} · {_EVIDENCE[row['evidence']]}", [mark]))

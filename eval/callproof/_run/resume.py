@@ -52,7 +52,8 @@ def _check_same_cases(run: Run, options: Options, given: Suite | None) -> None:
     if not given and not options.suite and first.source != "bundled":  # it cannot be read again
         _check_same_flags(run, options, Role.SELECTION)
         return
-    _, suites = choose_cases(replace(options, suite=options.suite or first.id), given)
+    own = f"{first.id}@{first.version}" if first.version else first.id
+    _, suites = choose_cases(replace(options, suite=options.suite or own), given)
     if [suite.pin.of(suite.cases).digest for suite in suites] != [p.digest for p in run.datasets]:
         raise InvalidInputError(
             f"Cannot resume {run.id}: this dataset and selection give other cases than it has. "

@@ -40,16 +40,23 @@ def check_served(path: str, weights: Weights, target: Target) -> None:
         )
 
 
+def served_file(target: Target) -> Path | None:
+    """The file that a server on this machine has loaded, if it says so and we can see it."""
+    served = Path(target.model_path or target.model)
+    with suppress(OSError):
+        if served.is_absolute() and target.addresses[0].is_loopback and served.is_file():
+            return served
+    return None
+
+
 def _contradiction(file: Path, weights: Weights, target: Target) -> str | None:
-    served = target.model_path or target.model
-    name = model_label(served)
-    if Path(served).is_absolute() and target.addresses[0].is_loopback:
+    name = model_label(target.model_path or target.model)
+    if served := served_file(target):
         with suppress(OSError):  # where we can see its file, that decides whatever the names
-            is_same_size = Path(served).is_file() and Path(served).stat().st_size == weights.bytes
-            if file.samefile(served) or (is_same_size and weights_of([Path(served)]) == weights):
+            is_same_size = served.stat().st_size == weights.bytes
+            if file.samefile(served) or (is_same_size and weights_of([served]) == weights):
                 return None
-            if Path(served).is_file():
-                return f"another file, {name}"
+            return f"another file, {name}"
     own, told = quantization_in(file.name), target.server.quantization
     # A server may spell it otherwise than the name, as F16 for FP16.
     if own and told and own not in (told, quantization_in(name)):

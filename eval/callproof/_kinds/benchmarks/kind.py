@@ -25,6 +25,7 @@ class Benchmarks(Kind):
     sides = ("raw",)  # no tools are offered, so there is nothing for the shim to read
     is_rated = False
     measure_name = "Accuracy"
+    leaderboard_scale = 100  # as others publish these
 
     def envelope(self, run: Run) -> Envelope:
         return super().envelope(run) | {"benchmarks": benchmark_figures(run)}

@@ -1,0 +1,32 @@
+"""A released version of a bundled suite never changes, as cards rest on it."""
+
+import pytest
+
+from callproof._data.bundle import bundled_sources, released_sources
+from callproof._data.source import read_manifest
+from callproof._data.suites import open_suite
+
+# `scripts/freeze_suite.py` prints the digest of a new one.
+DIGESTS = {
+    "calls@1.0.0": "519454f0928bc31698502349a3f29f089988e4807dc2f83674ba9ca28ebc7385",
+    "gate@1.0.0": "e6fae1b299e74e5aea9ead728ab9483175ae1fde397b3e35d9352e47698d5699",
+    "scenarios@1.0.0": "254bfdcba2c6da20e9cb02fb41900e3c36fd2814362f89c1954d9359d5fb6150",
+    "tasks@1.0.0": "2eea4684f24d9aacca3184e31b667d3454ec549e17766389ef8a6b54ae7fb3cb",
+}
+
+
+def digest_of(name):
+    suite = open_suite(name)
+    return suite.pin.of(suite.cases).digest.removeprefix("sha256:")
+
+
+def test_each_released_suite_is_listed_here():
+    assert {name for name in released_sources() if "calibration" not in name} == set(DIGESTS)
+
+
+@pytest.mark.parametrize("release", DIGESTS)
+def test_a_version_means_one_set_of_cases(release):
+    name, _, version = release.partition("@")
+    assert digest_of(release) == DIGESTS[release]
+    if read_manifest(bundled_sources()[name]).version == version:
+        assert digest_of(name) == DIGESTS[release], f"{name} was edited: raise its version"
