@@ -58,8 +58,8 @@ def _worded(repo: str, error: BaseException) -> CallproofError | None:
     from huggingface_hub import errors
 
     status = getattr(getattr(error, "response", None), "status_code", None)
-    said = getattr(error, "server_message", None) or str(error).strip().partition("\n")[0]
-    said = _URL_QUERY.sub("", said)[:300] or type(error).__name__
+    said = getattr(error, "server_message", None) or str(error)
+    said = _URL_QUERY.sub("", said.strip().partition("\n")[0])[:300] or type(error).__name__
     if isinstance(error, errors.OfflineModeIsEnabled):
         return HubUnavailableError(f"{repo} needs the Hub, and HF_HUB_OFFLINE is set.")
     if isinstance(error, json.JSONDecodeError):  # the client reads some bodies before the status
