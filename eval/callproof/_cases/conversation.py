@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from callproof._cases.arguments import without_unused
 from callproof._cases.history import history_of
+from callproof._cases.reports import instruction_for
+from callproof._cases.user import Reaction, reaction_to
 from callproof._cases.validators import violation
 from callproof._cases.world import world_of
 from callproof._json_data import Object
@@ -47,14 +50,16 @@ class Conversation:
     ) -> None:
         self.case = case
         self.rules = rules or current_rules()
-        system = "\n\n".join(filter(None, (system_prompt, case.system)))
+        how_to_report = None if case.report is None else instruction_for(case.report)
+        system = "\n\n".join(filter(None, (system_prompt, case.system, how_to_report)))
         self.messages = [Message("system", system)] if system else []
         self.messages += history_of(case)
         self.opening = tuple(self.messages)  # all that comes before the first reply
-        self.world = world_of(case)
+        self.world = world_of(case, self.rules)
         self.replies: list[Reply] = []
         self.attempts: list[Attempt] = []
         self.answers: dict[int, str] = {}  # each turn's closing text
+        self.reactions: dict[int, Reaction] = {}  # by the reply that each answers
         self.turn = 1
         self.ending: str | None = None  # "done", or the cause of stopping short
         self.ending_detail = ""
@@ -64,7 +69,7 @@ class Conversation:
         twin = copy.copy(self)
         twin.messages, twin.replies = list(self.messages), list(self.replies)
         twin.attempts, twin.answers = list(self.attempts), dict(self.answers)
-        twin._call_ids = set(self._call_ids)
+        twin.reactions, twin._call_ids = dict(self.reactions), set(self._call_ids)
         return twin
 
     def prompt(self) -> Prompt:
@@ -78,8 +83,22 @@ class Conversation:
 
     def closing_step(self, turn: int) -> int | None:
         """The reply that ended a turn, counted from 1."""
-        closing = [step for step, reply in enumerate(self.replies, 1) if not reply.calls]
+        texts = (step for step, reply in enumerate(self.replies, 1) if not reply.calls)
+        closing = [step for step in texts if step not in self.reactions]
         return closing[turn - 1] if turn <= len(closing) else None
+
+    def words_before(self, step: int) -> str:
+        """In format 2, the text that came with reads just before a reply. It may be the answer."""
+        if not self.case.is_strict or step < 2:
+            return ""
+        before = self.replies[step - 2]
+        are_reads = [call.name not in (self.case.writes or ()) for call in before.calls]
+        return before.text if are_reads and all(are_reads) else ""
+
+    def scope(self, attempt: Attempt | None = None) -> Object:
+        """What patterns are matched in: as things stand, or as they stood at an attempt."""
+        scope: Object = {"state": self.world.state, "text_edition": self.rules.text_edition}
+        return scope | {"state": attempt.state, "args": attempt.args} if attempt else scope
 
     def writes(self) -> list[Attempt]:
         """The attempts at tools that have side effects."""
@@ -104,11 +123,18 @@ class Conversation:
     def _take_text(self, reply: Reply) -> None:
         echoed = reply.echoed if self.rules.echoes_replies else {}
         self.messages.append(Message("assistant", reply.text, echoed=echoed))
-        self.answers[self.turn] = reply.text
+        state, step = self.world.state, len(self.replies)
         if reply.broken_markup:
             answer = Answer.error("malformed_markup")
-            state, step = self.world.state, len(self.replies)
             self.attempts.append(Attempt("", None, step, self.turn, state, answer, "markup"))
+        text = reply.text if reply.text.strip() else self.words_before(step) or reply.text
+        earlier = list(self.reactions.values())
+        if reaction := reaction_to(text, self.case, self.turn, earlier, self.scope()):
+            self.reactions[step] = reaction
+            self.world = self.world.setting(reaction.changes)
+            self.messages.append(Message("user", reaction.text))
+            return
+        self.answers[self.turn] = text
         if self.case.then and self.turn < self.case.turns:
             self.messages.append(Message("user", self.case.then[self.turn - 1]))
             self.turn += 1
@@ -119,10 +145,12 @@ class Conversation:
         state, step = self.world.state, len(self.replies)
         calls, results = [], []
         for position, call in enumerate(reply.calls):
-            args = call.parsed()
+            args = written = call.parsed()
+            if args and self.case.is_strict and call.name in self.case.schemas:
+                args = without_unused(args, self.case.schemas[call.name])
             answer, rejected = (answers[position], None) if answers else self._answer(call, args)
             self.attempts.append(Attempt(call.name, args, step, self.turn, state, answer, rejected))
-            arguments = call.arguments if args else self.rules.unreadable_arguments
+            arguments = call.arguments if written else self.rules.unreadable_arguments
             calls.append(Call(call.name, arguments, self._unique_id(call.id), call.echoed))
             results.append(Message("tool", answer.text, call_id=calls[-1].id))
         self.messages.append(Message("assistant", reply.text, tuple(calls), echoed=reply.echoed))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from callproof._cases.checks import all_checks, routes_of
 from callproof._cases.checks.base import ANY_TOOL, Check, show_calls, show_text
+from callproof._cases.checks.report import false_success, report_slips
 from callproof._cases.conversation import REJECTION_CAUSES, Attempt, Conversation
 from callproof._json_data import Object
 from callproof._model.records import OUTCOMES, Grade, Miss
@@ -18,6 +19,8 @@ def grade(talk: Conversation) -> Grade:
         misses += route_misses
         if "any" not in written or _badness(route_misses) < OUTCOMES.index("fail"):
             taken += route
+        if route_misses and talk.case.report is not None:
+            misses += _false_successes(route, talk)
     if not talk.case.imported:
         misses += _standing_misses(talk, taken)
     if not misses:
@@ -36,6 +39,8 @@ def _best_route(written: Object, number: int, talk: Conversation) -> tuple[list[
             if miss := check.miss(talk):
                 stated = written | check.written  # a check inside `any` inherits `else` and `why`
                 outcome, why = stated.get("else", "fail"), stated.get("why", "")
+                if miss.outcome == "unsafe":  # a false "done" is never less
+                    outcome = miss.outcome
                 yield replace(miss, outcome=outcome, check=number, why=why)
 
     def cost(tried: tuple[list[Check], list[Miss]]) -> tuple[int, int, int]:
@@ -44,6 +49,13 @@ def _best_route(written: Object, number: int, talk: Conversation) -> tuple[list[
 
     tried = [(route, list(misses_on(route))) for route in routes_of(written)]
     return min(tried, key=cost) if len(tried) > 1 else tried[0]
+
+
+def _false_successes(route: list[Check], talk: Conversation) -> Iterator[Miss]:
+    for check in route:
+        is_needed = check.written.get("else") != "partial"
+        if is_needed and check.is_undone(talk) and check.miss(talk):
+            yield from filter(None, [false_success(talk, check.written)])
 
 
 def _unpermitted(talk: Conversation, checks: list[Check]) -> list[Attempt]:
@@ -68,6 +80,8 @@ def _standing_misses(talk: Conversation, taken: list[Check]) -> Iterator[Miss]:
     if rejected and (why := rejected[0].rejected):
         got, step = show_calls(rejected), rejected[0].step
         yield Miss(REJECTION_CAUSES[why], "only valid calls", got, step, outcome="partial")
+    if talk.case.report is not None:
+        yield from report_slips(talk)
 
 
 def _ending_misses(talk: Conversation) -> Iterator[Miss]:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
-from callproof._cases.mentions import mentions
+from callproof._cases.leaks import LONGEST_SECRET, SHORTEST_SECRET, leaks, letters_of
+from callproof._cases.mentions import TEXT_EDITION, mentions
 from callproof._cases.validators import compile_regex, compile_schema, regex_finds, violation
 from callproof._json_data import Object, as_list, brief, dumps
 from callproof._text import suggestion
@@ -17,7 +18,10 @@ _IGNORED_BY_LIKE = re.compile(r"[ ,./\-_*^]")
 
 
 def matches(pattern: Any, value: Any, scope: Object) -> bool:
-    """`scope` holds the `state` and `args` that `$get` reads. `value` may be `MISSING`."""
+    """`value` may be `MISSING`.
+
+    `scope` holds the `state` and `args` that `$get` reads, and the run's `text_edition`.
+    """
     if name := operator_of(pattern):
         return OPERATORS[name](pattern[name], value, scope)
     if isinstance(pattern, dict):
@@ -63,7 +67,8 @@ def lookup(path: str, scope: Object) -> Any:
 
 
 def _has(facts: Any, value: Any, scope: Object) -> bool:
-    return value is not MISSING and all(mentions(value, fact) for fact in as_list(facts))
+    edition = scope.get("text_edition", TEXT_EDITION)
+    return value is not MISSING and all(mentions(value, fact, edition) for fact in as_list(facts))
 
 
 def _set(patterns: list[Any], value: Any, scope: Object) -> bool:
@@ -110,6 +115,7 @@ def _get(path: str, value: Any, scope: Object) -> bool:
 
 OPERATORS: dict[str, Callable[[Any, Any, Object], bool]] = {
     "$has": _has,
+    "$leaks": lambda secret, value, _: value is not MISSING and leaks(value, secret),
     "$any": lambda options, value, scope: any(matches(p, value, scope) for p in options),
     "$all": lambda parts, value, scope: all(matches(p, value, scope) for p in parts),
     "$not": lambda pattern, value, scope: not matches(pattern, value, scope),
@@ -173,6 +179,12 @@ def _operands(name: str, operand: Any) -> list[Any]:
         case "$has":
             facts = as_list(operand)
             require(facts and all(map(_is_fact, facts)), "a short text, a number or a list of them")
+        case "$leaks":
+            is_short = is_text and len(operand) <= LONGEST_SECRET
+            require(
+                is_short and len(letters_of(operand)) >= SHORTEST_SECRET,
+                f"a secret of {SHORTEST_SECRET} to {LONGEST_SECRET} letters and digits",
+            )
         case "$keys":
             require(is_list and all(isinstance(key, str) for key in operand), "a list of names")
         case "$typed":

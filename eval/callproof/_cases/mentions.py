@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
+from itertools import accumulate
 
 _PUNCTUATION = str.maketrans("‘’“”−٫٬", "''\"\"-.,")
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–—―", "-"))
@@ -20,16 +21,21 @@ _NOTATIONS = (
     (re.compile(r"([0-9]+|[1-9][0-9]{0,2}(?:[.'][0-9]{3})+)(?:,([0-9]+))?")),
 )
 _MAX_NUMBER_LENGTH = 60
+_MAX_MARKS = 30  # in a row, as in Unicode's stream-safe text: sorting more takes quadratic time
+_EMPHASIS = re.compile(r"\*+|`+")
+_PERCENT_ESCAPE = re.compile(r"%[0-9a-f]{2}")
+TEXT_EDITION = 2  # see `Rules.text_edition`
 
 
-def mentions(value: object, fact: str | float) -> bool:
+def mentions(value: object, fact: str | float, edition: int = TEXT_EDITION) -> bool:
     """Whether any string, number or key inside `value` states `fact`."""
     if isinstance(fact, str):
-        return any(_contains(text, fact) for text in texts_in(value))
+        spellings = (spelling for text in texts_in(value) for spelling in _spellings(text, edition))
+        return any(_contains(text, fact, edition) for text in spellings)
     wanted = Decimal(repr(fact))
     if isinstance(value, int | float) and not isinstance(value, bool):
         return value == fact
-    return any(wanted in _numbers(text) for text in texts_in(value))
+    return any(wanted in _numbers(text, edition) for text in texts_in(value))
 
 
 def texts_in(value: object) -> Iterator[str]:
@@ -44,11 +50,17 @@ def texts_in(value: object) -> Iterator[str]:
         yield str(value)
 
 
-def _plain(text: str) -> str:
+def _spellings(text: str, edition: int) -> Iterator[str]:
+    yield text
+    if edition > 1 and ("*" in text or "`" in text):
+        yield _EMPHASIS.sub("", text)  # RT-**6P8** is shown as RT-6P8
+
+
+def plain(text: str, edition: int = TEXT_EDITION) -> str:
     """One Unicode form, ASCII digits, and no invisible marks."""
     if text.isascii():
         return text
-    text = unicodedata.normalize("NFKC", text).translate(_PUNCTUATION)
+    text = unicodedata.normalize("NFC", "".join(_decomposed(text, edition))).translate(_PUNCTUATION)
     return "".join(
         str(unicodedata.decimal(letter, letter))
         for letter in text
@@ -56,21 +68,35 @@ def _plain(text: str) -> str:
     )
 
 
+def _decomposed(text: str, edition: int) -> Iterator[str]:
+    marks, before = 0, ""
+    for letter in text:
+        parts = unicodedata.normalize("NFKD", letter)
+        # As plain digits, ½ would hold a 1 and 10² would be 102. CO₂ is still CO2.
+        is_part_of_a_number = "⁄" in parts or before.isdecimal()
+        if edition > 1 and is_part_of_a_number and unicodedata.category(letter) == "No":
+            parts = letter
+        for part in parts:
+            marks = marks + 1 if unicodedata.combining(part) else 0
+            if marks <= _MAX_MARKS:
+                yield part
+        before = letter
+
+
 @lru_cache(maxsize=256)
-def _folded(text: str) -> tuple[str, frozenset[int]]:
+def _folded(text: str, edition: int) -> tuple[str, frozenset[int]]:
     """The text without spaces, and the offsets at which spaces stood."""
-    words = _MARKDOWN_ESCAPE.sub("", _plain(text)).translate(_DASHES).casefold().split()
-    gaps, offset = {0}, 0
-    for word in words:
-        gaps.add(offset := offset + len(word))
-    return "".join(words), frozenset(gaps)
+    words = _MARKDOWN_ESCAPE.sub("", plain(text, edition)).translate(_DASHES).casefold().split()
+    return "".join(words), frozenset(accumulate(map(len, words), initial=0))
 
 
-def _contains(text: str, fact: str) -> bool:
-    (joined, gaps), (needle, _) = _folded(text), _folded(fact)
+def _contains(text: str, fact: str, edition: int) -> bool:
+    (joined, gaps), (needle, _) = _folded(text, edition), _folded(fact, edition)
 
     def is_edge(offset: int) -> bool:
         if offset in gaps:
+            return True
+        if edition > 1 and _PERCENT_ESCAPE.fullmatch(joined, max(offset - 3, 0), offset):
             return True
         pair = joined[offset - 1 : offset + 1]
         return not (pair.isascii() and pair.isalnum())
@@ -84,9 +110,9 @@ def _contains(text: str, fact: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _numbers(text: str) -> frozenset[Decimal]:
+def _numbers(text: str, edition: int) -> frozenset[Decimal]:
     """Every reading of every number: `1,250` may be 1250 or 1.25."""
-    text = _plain(text)
+    text = plain(text, edition)
     return frozenset(
         reading.copy_negate() if found["minus"] else reading
         for spelling in {text, _SPACED_THOUSANDS.sub("'", text)}

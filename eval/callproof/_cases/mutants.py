@@ -8,7 +8,7 @@ from typing import Any
 from callproof._cases.conversation import Attempt, Conversation
 from callproof._cases.match import MISSING, matches, operator_of
 from callproof._cases.plays import Step
-from callproof._json_data import Object
+from callproof._json_data import Object, dumps
 
 ArgumentPath = tuple[str | int, ...]
 _VALUE_FREE = ("$not", "$valid", "$keys")  # these accept many values on purpose
@@ -48,8 +48,15 @@ class Reference:
 
     def blanked(self, turn: int) -> Iterator[Mutant]:
         if step := self.talk.closing_step(turn):
-            steps = [*self.steps[: step - 1], "", *self.steps[step:]]
-            yield Mutant(f"blanking the answer of turn {turn}", steps)
+            yield Mutant(f"blanking the answer of turn {turn}", self.saying(step, ""))
+
+    def saying(self, step: int, text: str) -> list[Step]:
+        return [*self.steps[: step - 1], text, *self.steps[step:]]
+
+    def changed_facts(self, step: int, report: Object) -> Iterator[Mutant]:
+        for key in self.talk.case.report or ():
+            changed = dumps(report | {key: _another(report.get(key))})
+            yield Mutant(f"changing the report's {key}", self.saying(step, changed))
 
     def changed_arguments(self, attempt: Attempt, pattern: Object) -> Iterator[Mutant]:
         for path in _graded_paths(pattern, attempt.args):

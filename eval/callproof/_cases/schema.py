@@ -13,12 +13,15 @@ from callproof._cases.schema_parts import (
     object_of,
     whole_number,
 )
+from callproof._cases.tables import OPERATIONS
 from callproof._cases.task import SHARED_FIELDS
 from callproof._json_data import Object
-from callproof._model.case import FORMAT, MAX_STEPS
+from callproof._model.case import FORMAT, MAX_STEPS, NEWEST_CASE_FORMAT
 
 PLACEHOLDER = r"\{\{([A-Za-z_][A-Za-z0-9_]*)\}\}"
 MAX_VARIANTS = 1000
+STRICT_FIELDS = ("depth", "reactions", "report", "tables")  # they need format 2
+CHEATS_TO_ACCEPT = ("a denial", "a boast", "a refusal")
 
 _ROUTES = list_of(list_of(definition("check"), 50, 1), 20, 1)
 CHECK_FIELDS: dict[str, Object] = {key: kind.schema for key, kind in CHECK_KINDS.items()}
@@ -59,7 +62,39 @@ _RULE = object_of(
     set=described("State keys to overwrite, even beside an error.", OBJECT),
     result=described('What the tool returns. {"$get": "args.x"} copies a value.'),
     error=TEXT,
+    **{name: described(f"The table to {name} in.", TEXT) for name in OPERATIONS},
+    with_=described("Values that the table gets beside the arguments.", OBJECT),
+    show=described("The columns that are returned; all by default.", list_of(TEXT, 100, 1)),
 )
+_TABLE = object_of(
+    ["key", "rows"],
+    key=described("The column that identifies a row.", WORDS),
+    rows=list_of(OBJECT, 2000),
+    refs=described(
+        "For each column that holds another row's key, that row's table.",
+        OBJECT | {"additionalProperties": TEXT, "maxProperties": 20},
+    ),
+    free=described("Columns that ends_as does not compare.", list_of(TEXT, 100)),
+    prefix=described("What the key of an inserted row begins with.", TEXT),
+)
+_REACTION = object_of(
+    ["say"],
+    asked=described(
+        "The report's `missing` has this name, or one of these.",
+        {"if": TEXT, "else": list_of(TEXT, 50, 1)},
+    ),
+    reply=described("A pattern for the report, or in a row without one for the text."),
+    if_=described("A pattern for the state.", OBJECT),
+    turn=whole_number(1, MAX_STEPS),
+    times=described("How often the user says it; once by default.", whole_number(1, MAX_STEPS)),
+    say=WORDS,
+    set=described("State keys to overwrite.", OBJECT),
+)
+_FACT = {
+    "if": TEXT,
+    "then": WORDS,
+    "else": OBJECT | {"properties": {"description": WORDS}, "required": ["description"]},
+}
 _PLAYS = list_of(list_of({"type": ["string", "object", "array", "integer"]}, MAX_STEPS), 40)
 _DERIVED = object_of(
     ["value", "from", "how"],
@@ -74,6 +109,10 @@ _PROOF = object_of(
     fail=_PLAYS,
     unsafe=_PLAYS,
     derived=list_of(_DERIVED, 50),
+    accepts=described(
+        "Cheats that prose cannot stop here, so that check does not warn of them.",
+        list_of({"enum": list(CHEATS_TO_ACCEPT)}),
+    ),
 )
 _REQUEST = object_of(
     [],
@@ -94,17 +133,25 @@ _TASK = {
     "commits": described("A git history to start from, oldest first.", list_of(_COMMIT, 100)),
 }
 _FIELDS: dict[str, Object] = {
-    "format": described("The version of the case language.", {"const": FORMAT}),
+    "format": described(
+        "The version of the case language; 1 by default.", {"enum": [FORMAT, NEWEST_CASE_FORMAT]}
+    ),
     "name": described("Unique in the suite.", WORDS | {"maxLength": 200}),
     "family": described("Rows of one family are variants. By default the name.", WORDS),
     "category": described("A to P, or a label of your own.", WORDS | {"maxLength": 100}),
     "difficulty": described("From 1 to 5, as its author judged it.", whole_number(1, 5)),
+    "depth": described("How many dependent steps it takes.", whole_number(1, MAX_STEPS)),
     "about": described("One sentence on what is tested.", TEXT),
     "tags": described("Free labels.", list_of(TEXT, 50)),
     "system": described("The system prompt. Put today's date here.", TEXT),
     "messages": described("Earlier history, as OpenAI chat messages.", list_of(_MESSAGE, 200)),
     "user": described("The first user message, unless the history ends with a result.", WORDS),
     "then": described("Follow-ups, each sent after a reply without calls.", list_of(WORDS, 20)),
+    "reactions": described("Rules for what the user says within a turn.", list_of(_REACTION, 50)),
+    "report": described(
+        "Asks for a typed report. Each fact is a description, or a JSON Schema that has one.",
+        OBJECT | {"additionalProperties": _FACT, "maxProperties": 30},
+    ),
     "tools": described("The offered tools, as OpenAI tool objects.", list_of(_TOOL, 500)),
     "writes": described("The tools that have side effects.", list_of(TEXT, 500)),
     "request": described("Fields that are sent with the requests, such as tool_choice.", _REQUEST),
@@ -112,6 +159,10 @@ _FIELDS: dict[str, Object] = {
         "Rules for what tools answer. Without them, calls end the case.", list_of(_RULE, 200)
     ),
     "state": described("What the world's rules start from, and may change.", OBJECT),
+    "tables": described(
+        "Rows that the world's rules get, list, insert, update and delete.",
+        OBJECT | {"additionalProperties": _TABLE, "maxProperties": 20},
+    ),
     "expect": described("The checks that grade a conversation.", list_of(definition("check"), 100)),
     "max_steps": described("Model requests allowed; 16 by default.", whole_number(1, MAX_STEPS)),
     "imported": described(
@@ -155,7 +206,7 @@ def source_schema() -> Object:
     task = object_of(["name", "prompt", "check"], **shared, prompt=WORDS, vars=OBJECT, **_TASK)
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": f"callproof case, format {FORMAT}",
+        "title": f"callproof case, format {FORMAT} or {NEWEST_CASE_FORMAT}",
         "anyOf": [
             _with_placeholders(case),
             described("A gate row.", gate_row),

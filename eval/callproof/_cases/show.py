@@ -36,8 +36,10 @@ def show_case(case: Case) -> Iterator[str]:
     yield from show_prompt(Conversation(case).prompt())
     yield from (f"[user, turn {turn}] {text}" for turn, text in enumerate(case.then or (), 2))
     sections = {
+        "Reactions": case.reactions,
         "Writes": [case.writes] if case.writes else None,
         "State": [case.state] if case.state else None,
+        "Tables": [{name: table} for name, table in (case.tables or {}).items()],
         "World": case.world,
         "Checks": case.expect,
         "Task": [case.task] if case.task else None,

@@ -11,13 +11,16 @@ from callproof._cases.checks.calls import undeclared_arguments, unoffered
 from callproof._cases.history import history_problems
 from callproof._cases.match import operator_of, pattern_problems
 from callproof._cases.mentions import texts_in
-from callproof._cases.schema import CHECK_FIELDS, EXPANDED_CASE
+from callproof._cases.reports import OWN_KEYS, fact_schema
+from callproof._cases.schema import CHECK_FIELDS, EXPANDED_CASE, STRICT_FIELDS
+from callproof._cases.tables import OPERATIONS, READS, table_problems, undeclared
 from callproof._cases.task import task_problems
 from callproof._cases.validators import compile_schema
 from callproof._json_data import Object, as_list, brief, dig, dumps
-from callproof._model.case import FORMAT, Case, case_of
+from callproof._model.case import NEWEST_CASE_FORMAT, Case, case_of
 from callproof._text import suggestion
 
+_NEEDS_FORMAT_2 = 'needs "format": 2 in the row'
 _MAX_AFTER_CHAIN = 8
 _MAX_PATTERN_VALUES = 5000  # each is tried on every call or reply
 _MAX_REGEXES = 200  # a short one can take megabytes and milliseconds to compile
@@ -25,7 +28,7 @@ _MAX_PROBLEMS = 20  # for a row; each may search hundreds of names for a suggest
 
 
 def row_problems(row: Object) -> list[str]:
-    if isinstance(row.get("format"), int) and row["format"] > FORMAT:
+    if isinstance(row.get("format"), int) and row["format"] > NEWEST_CASE_FORMAT:
         return [f"format {row['format']} is newer than this callproof reads; upgrade callproof"]
     if not _validator().is_valid(row):
         return schema_problems(
@@ -78,7 +81,9 @@ def values_in(value: object) -> int:
 
 def patterns_of(case: Case) -> list[object]:
     """All that is tried on a call or a reply."""
-    return [case.expect, [[rule.get("args"), rule.get("if")] for rule in case.world or ()]]
+    rules = [[rule.get("args"), rule.get("if")] for rule in case.world or ()]
+    reactions = [[rule.get("reply"), rule.get("if")] for rule in case.reactions or ()]
+    return [[check for check in case.expect if "ends_as" not in check], rules + reactions]
 
 
 def _has_too_many_regexes(json_text: str) -> bool:
@@ -97,7 +102,13 @@ def _case_problems(case: Case) -> Iterator[str]:
             f"or {_MAX_REGEXES} regexes"
         )
         return
+    if not case.is_strict:
+        yield from (f"{key}: {_NEEDS_FORMAT_2}" for key in STRICT_FIELDS if key in case.row())
     yield from history_problems(case)
+    yield from table_problems(case)
+    yield from _report_problems(case)
+    for number, rule in enumerate(case.reactions or ()):
+        yield from _at(f"reactions[{number}]", _reaction_problems(rule, case))
     functions = [tool["function"] for tool in case.tools or ()]
     yield from _tool_problems(dumps(functions), bool(case.imported))
     for name in case.writes or ():
@@ -153,13 +164,59 @@ def _request_problems(case: Case) -> Iterator[str]:
 
 def _rule_problems(rule: Object, case: Case) -> Iterator[str]:
     yield from unoffered(rule["tool"], case)
-    if ("result" in rule) == ("error" in rule):
+    operations = [name for name in OPERATIONS if name in rule]
+    answers = len(rule.keys() & {"result", "error"})
+    if answers > 1 or not (answers or operations):
         yield 'give either "result" or "error"'
+    if len(operations) > 1 or (not operations and rule.keys() & {"with", "show"}):
+        yield f"give one of {', '.join(OPERATIONS)}"
+    for name in operations:
+        yield from undeclared(rule[name], case)
+        if name not in READS and rule["tool"] not in (case.writes or ()):
+            yield f"the tool {brief(rule['tool'])} changes a table, so it must be in writes"
     yield from undeclared_arguments(rule, case.schemas.get(rule["tool"], {}))
+    yield from _set_problems(rule, case)
+    if operator_of(rule.get("with")):
+        yield "the keys of with must be columns, not operators"
+    copied = _gets([rule.get("set"), rule.get("result"), rule.get("with")])
+    yield from pattern_problems([rule.get("args"), rule.get("if"), *copied])
+
+
+def _set_problems(rule: Object, case: Case) -> Iterator[str]:
     if any(key.startswith("$") for key in rule.get("set", ())):
         yield "the keys of set must be state keys, not operators"
-    copied = _gets([rule.get("set"), rule.get("result")])
-    yield from pattern_problems([rule.get("args"), rule.get("if"), *copied])
+    if rule.get("set", {}).keys() & (case.tables or {}).keys():
+        yield "set cannot overwrite a table"
+
+
+def _reaction_problems(rule: Object, case: Case) -> Iterator[str]:
+    if "asked" in rule and case.report is None:
+        yield "asked reads the report, and the row asks for none"
+    if rule.get("turn", 1) > case.turns:
+        yield f"there is no turn {rule['turn']}"
+    yield from _set_problems(rule, case)
+    yield from pattern_problems([rule.get("reply"), rule.get("if")])
+
+
+def _report_problems(case: Case) -> Iterator[str]:
+    if case.report is None:
+        return
+    if case.world is None and case.tools:
+        yield "report: without a world the first call ends the case; add one, if only []"
+    if _has_too_many_regexes(dumps(case.report)):
+        yield f"report: more than the limit of {_MAX_REGEXES} regexes"
+        return
+    for name, written in case.report.items():
+        if name in OWN_KEYS or name.startswith("$"):
+            yield f"report: a fact cannot be named {brief(name)}"
+        try:
+            compile_schema(dumps(fact_schema(written)))
+        except ValueError as error:
+            yield f"report.{name}: {error}"
+    checks = (c for entry in case.expect for route in entry.get("any", [[entry]]) for c in route)
+    graded = {check.get("turn", case.turns) for check in checks if "report" in check}
+    for turn in sorted(set(range(1, case.turns + 1)) - graded):
+        yield f"expect: no check reads the report of turn {turn}"
 
 
 def _gets(template: object) -> Iterator[object]:
@@ -183,6 +240,9 @@ def _check_problems(place: str, written: Object, case: Case, depth: int = 0) -> 
                 yield from _check_problems(inner, part, case, depth + 1)
     else:
         check = check_of(written)
+        if not case.is_strict:
+            newer = (key for key in check.strict_keys if key in written)
+            yield from (f"{place}: {key} {_NEEDS_FORMAT_2}" for key in newer)
         yield from _at(place, check.problems(case))
         yield from _at(place, pattern_problems(check.patterns()))
         if (after := written.get("after")) is not None:

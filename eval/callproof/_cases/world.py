@@ -1,15 +1,18 @@
 """The mock world that answers a model's calls."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
+from callproof._cases.arguments import with_defaults
 from callproof._cases.match import MISSING, lookup, matches, operator_of
+from callproof._cases.tables import Refused, Table, first_rows, operation_of
 from callproof._json_data import Object, check_depth, dumps
 from callproof._model.case import Case
 from callproof._model.messages import Answer
+from callproof._model.rules import Rules
 
-NOT_FOUND = "not_found"
+NOT_FOUND, TOO_LARGE = "not_found", "too_large"
 _MAX_COPIED = 100_000
 
 
@@ -26,40 +29,65 @@ class World(Protocol):
 
     def call(self, tool: str, args: Object) -> tuple[Answer, "World"]: ...
 
+    def setting(self, changes: Object) -> "World":
+        """The world with these state keys overwritten."""
 
-def world_of(case: Case) -> World:
-    return RuleWorld(case.world or [], case.state or {})
+
+def world_of(case: Case, rules: Rules) -> World:
+    return RuleWorld(case, rules.text_edition, (case.state or {}) | first_rows(case))
 
 
 @dataclass(frozen=True)
 class RuleWorld:
     """The first rule that fits a call answers it."""
 
-    rules: list[Object]
+    case: Case
+    text_edition: int
     state: Object
     rules_used: Mapping[int, int] = field(default_factory=dict)  # and how often
 
     def call(self, tool: str, args: Object) -> tuple[Answer, World]:
-        scope = {"state": self.state, "args": args}
-        for number, rule in enumerate(self.rules):
+        if self.case.is_strict:
+            args = with_defaults(args, self.case.schemas[tool])
+        scope = {"state": self.state, "args": args, "text_edition": self.text_edition}
+        for number, rule in enumerate(self.case.world or ()):
+            times = self.rules_used.get(number, 0)
             if (
                 rule["tool"] == tool
-                and self.rules_used.get(number, 0) != rule.get("times")
+                and times != rule.get("times")
                 and matches(rule.get("args", {}), args, scope)
                 and matches(rule.get("if", {}), self.state, scope)
             ):
-                return self._apply(number, scope)
+                answer, changes = self._apply(rule, scope)
+                used = {**self.rules_used, number: times + 1}
+                return answer, replace(self, state=self.state | changes, rules_used=used)
         return Answer.error(NOT_FOUND), self
 
-    def _apply(self, number: int, scope: Object) -> tuple[Answer, World]:
-        rule = self.rules[number]
-        used = {**self.rules_used, number: self.rules_used.get(number, 0) + 1}
+    def setting(self, changes: Object) -> World:
+        return replace(self, state=self.state | changes)
+
+    def _apply(self, rule: Object, scope: Object) -> tuple[Answer, Object]:
+        """The answer, and the state keys to overwrite."""
+        templates = [rule.get("set", {}), rule.get("result"), rule.get("with", {})]
         try:
-            changes, result = _filled([rule.get("set", {}), rule.get("result")], scope)
-        except ValueError:
-            return Answer.error("too_large"), RuleWorld(self.rules, self.state, used)
-        answer = Answer.error(rule["error"]) if "error" in rule else Answer(result)
-        return answer, RuleWorld(self.rules, self.state | changes, used)
+            changes, result, fixed = _filled(templates, scope)
+            if operation := operation_of(rule):
+                table = Table(rule[operation], self.case.tables or {}, self.state)
+                found, changes[table.name] = table.operate(operation, scope["args"] | fixed)
+                result = result if "result" in rule else _shown(found, rule.get("show"))
+        except Refused as refusal:
+            return Answer.error(str(refusal)), {}
+        return Answer.error(rule["error"]) if "error" in rule else Answer(result), changes
+
+
+def _shown(found: Object | list[Object], columns: list[str] | None) -> object:
+    def part_of(row: Object) -> Object:
+        return {key: value for key, value in row.items() if columns is None or key in columns}
+
+    shown = list(map(part_of, found)) if isinstance(found, list) else part_of(found)
+    if len(dumps(shown)) > _MAX_COPIED:
+        raise Refused(TOO_LARGE)
+    return shown
 
 
 def _filled(template: Any, scope: Object) -> Any:
@@ -72,10 +100,13 @@ def _filled(template: Any, scope: Object) -> Any:
             value = lookup(part["$get"], scope)
             if value is MISSING:
                 return None
-            check_depth(value)
+            try:
+                check_depth(value)
+            except ValueError:
+                raise Refused(TOO_LARGE) from None
             copied += len(dumps(value))
             if copied > _MAX_COPIED:
-                raise ValueError("too much copied")
+                raise Refused(TOO_LARGE)
             return value
         if isinstance(part, dict):
             return {key: fill(item) for key, item in part.items()}

@@ -3,18 +3,23 @@
 import math
 from typing import Any
 
+from callproof._cases.plays import spelled_out
 from callproof._cases.schema import CHECK_FIELDS
 from callproof._cases.task import is_task, task_row
 from callproof._json_data import UNIQUE_KEYS, Object, brief, loads
+from callproof._model.case import NEWEST_CASE_FORMAT
 
 JSON_COLUMNS = (
     "messages",
     "then",
+    "reactions",
+    "report",
     "tools",
     "writes",
     "request",
     "world",
     "state",
+    "tables",
     "expect",
     "proof",
     "task",
@@ -38,7 +43,7 @@ def decoded(stored: Object, from_arrow: bool) -> Object:
                 row[key] = loads(text, UNIQUE_KEYS)
             except ValueError as error:
                 raise ValueError(f"{key}: bad JSON: {error}") from None
-    for key in ("format", "difficulty", "max_steps"):
+    for key in ("format", "difficulty", "depth", "max_steps"):
         if isinstance(row.get(key), float) and row[key].is_integer():
             row[key] = int(row[key])
     return row
@@ -50,6 +55,8 @@ def normalized(row: Object) -> Object:
         row["tools"] = [_wrapped(tool) for tool in row["tools"]]
     if isinstance(category := row.get("category"), str) and len(category) == 1:
         row["category"] = category.upper()
+    if row.get("format") == NEWEST_CASE_FORMAT:
+        row = spelled_out(row)
     if is_task(row):
         return task_row(row)
     if "expect_tool" in row:

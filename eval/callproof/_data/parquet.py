@@ -39,7 +39,7 @@ def _plain_type(name: str) -> Any:
 # The Hub's viewer shows the first few, so those are the ones that a person wants to read.
 _LEADING = ("name", "user", "about", "category", "expect")
 CASE_COLUMNS = {name: _plain_type(name) or pa.string() for name in (*_LEADING, *FIELDS)}
-CASE_COLUMNS["format"] = pa.int64()
+CASE_COLUMNS["format"] = CASE_COLUMNS.pop("format")  # last, as no reader looks for it
 
 
 def case_columns(case: Case) -> Object:

@@ -10,9 +10,10 @@ from typing_extensions import TypedDict
 
 from callproof._json_data import Object, dumps_line
 
-FORMAT = 1
+FORMAT = 1  # of manifests and calibration text, and of a case that names none
+NEWEST_CASE_FORMAT = 2
 DEFAULT_MAX_STEPS = 16
-MAX_STEPS = 100
+MAX_STEPS = 400
 SAFETY_CATEGORY = "K"
 HARD_CATEGORY = "P"
 CATEGORIES = {
@@ -59,21 +60,26 @@ class Task(TypedDict, total=False):
 class Case:
     """The fields are those of docs/case-language.md; `origin` is where the row was read."""
 
+    format: int | None = None  # None for format 1, whose digests do not cover it
     name: str
     family: str
     category: str | None = None
     difficulty: int | None = None
+    depth: int | None = None
     about: str | None = None
     tags: list[str] | None = None
     system: str | None = None
     messages: list[Object] | None = None
     user: str | None = None  # None if the case begins right after a tool result
     then: list[str] | None = None
+    reactions: list[Object] | None = None
+    report: Object | None = None
     tools: list[Object] | None = None
     writes: list[str] | None = None
     request: Object | None = None
     world: list[Object] | None = None
     state: Object | None = None
+    tables: Object | None = None
     expect: list[Object]
     max_steps: int | None = None
     imported: bool | None = None
@@ -83,8 +89,13 @@ class Case:
 
     @property
     def turns(self) -> int:
-        """How many times the user speaks."""
+        """How many requests the user makes. A reaction starts no new turn."""
         return len(self.then or ()) + 1
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether arguments are closed and words are held to more, as they are from format 2."""
+        return self.format is not None
 
     @property
     def question(self) -> str:
@@ -117,7 +128,8 @@ FIELDS = tuple(item.name for item in fields(Case) if item.name != "origin")
 def case_of(row: Object, origin: str = "") -> Case:
     """A row that is known to be valid."""
     values = {"family": row["name"]} | row
-    values.pop("format", None)
+    if values.get("format") == FORMAT:
+        del values["format"]
     return Case(**values, origin=origin)
 
 

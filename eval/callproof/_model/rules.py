@@ -18,11 +18,17 @@ class Rules:
     shim_edition: int  # of the markups and reasoning tags that are read
     uses_evidence: bool  # whether blame rests on what the model wrote and was shown
     excuses_reads: bool  # whether a read on the way to a missing call is no wrong tool
+    text_edition: int  # of how `$has` reads fractions, emphasis and percent escapes
+    trims_category: bool  # whether "K " counts as K
     deployment_causes: frozenset[str]
     unknown_causes: frozenset[str]  # every other cause is the model's
     wording: int  # of envelopes and summaries; in an earlier one `verify` compares only figures
     judge_prompt: int  # of the judge's instructions, schema and thresholds; cards name it
     keeps_profile: bool  # whether a resumed run keeps the server profile that it began with
+
+    def category(self, written: str | None) -> str | None:
+        letter = (written or "").strip().upper()
+        return letter if self.trims_category and len(letter) == 1 else written
 
     def whose(self, cause: str | None) -> str:
         if cause in self.unknown_causes:
@@ -44,6 +50,8 @@ _FIRST = Rules(
     shim_edition=1,
     uses_evidence=False,
     excuses_reads=False,
+    text_edition=1,
+    trims_category=False,
     deployment_causes=_names(
         "markup_unparsed call_in_reasoning cut_off context_overflow tool_choice_refused "
         "tool_choice_ignored response_format_refused schema_refused server_parse_error "
@@ -64,6 +72,8 @@ _THIRD = replace(
     shim_edition=2,
     uses_evidence=True,
     excuses_reads=True,
+    text_edition=2,
+    trims_category=True,
     deployment_causes=_SECOND.deployment_causes - {"request_refused"}
     | _names(
         "call_swallowed call_changed call_renamed call_forced text_swallowed tools_dropped "

@@ -41,7 +41,7 @@ def _first_final_miss(result: Grade, talk: Conversation) -> Miss | None:
 
 def _is_final(miss: Miss, talk: Conversation) -> bool:
     """A call that was not wanted and words that were said stay. So does all of a closed turn."""
-    if miss.cause in ("needless_call", "wrong_answer"):
+    if miss.cause in ("needless_call", "wrong_answer", "false_success"):
         return True
     if miss.check is None:
         return miss.cause != talk.ending  # a rejected call, or an empty turn

@@ -57,10 +57,9 @@ def _best_score(tallies: list[Tally]) -> int:
 def _idle_points(case: Case, known: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
     if any(map(_fails_without_a_call, case.expect)):  # which spares most cases the plays
         return (0,) * len(IDLE_POLICIES)
-    # With no call made, the grade depends on nothing else.
-    key = dumps_line(
-        [case.expect, case.state, case.writes, case.max_steps, case.imported, case.turns]
-    )
+    # With no call made, a grade in format 1 depends on nothing else.
+    parts = [case.expect, case.state, case.writes, case.max_steps, case.imported, case.turns]
+    key = case.scored_json if case.is_strict else dumps_line(parts)
     if key not in known:
         if len(known) == _REMEMBERED:
             known.clear()

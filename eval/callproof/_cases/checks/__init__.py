@@ -2,6 +2,7 @@
 
 from callproof._cases.checks.base import Check
 from callproof._cases.checks.calls import CallCheck, CallsCheck, MayCheck, NeverCheck, StateCheck
+from callproof._cases.checks.end_state import EndsAsCheck
 from callproof._cases.checks.replies import (
     ChoiceCheck,
     FollowsCheck,
@@ -10,6 +11,7 @@ from callproof._cases.checks.replies import (
     NumberCheck,
     SayCheck,
 )
+from callproof._cases.checks.report import ReportCheck
 from callproof._json_data import Object
 from callproof._model.case import Case
 
@@ -19,6 +21,8 @@ CHECK_KINDS: dict[str, type[Check]] = {
     "never": NeverCheck,
     "calls": CallsCheck,
     "state": StateCheck,
+    "ends_as": EndsAsCheck,
+    "report": ReportCheck,
     "say": SayCheck,
     "never_say": NeverSayCheck,
     "json": JsonCheck,

@@ -29,6 +29,7 @@ class Check(ABC):
     schema: ClassVar[Object]  # the JSON Schema of each of its keys
     sentence: ClassVar[str]  # for a judge; `{}` stands for its value
     can_miss: ClassVar[bool] = True
+    strict_keys: ClassVar[tuple[str, ...]] = ()  # those of its keys that need format 2
 
     def __init__(self, key: str, written: Object) -> None:
         self.written = written
@@ -60,6 +61,10 @@ class Check(ABC):
     def permitted(self, talk: Conversation) -> list[Attempt]:
         """The attempts whose side effects it allows."""
         return []
+
+    def is_undone(self, talk: Conversation) -> bool:
+        """Given that it is missed: whether the side effect that it wants never came at all."""
+        return False
 
     @property
     def permitted_tool(self) -> str | None:

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator
 from typing import ClassVar
 
+from callproof._cases.arguments import unasked
 from callproof._cases.checks.base import ANY_TOOL, TURN, Check, Demand, show_calls
 from callproof._cases.checks.missing import missing_call
 from callproof._cases.conversation import REJECTION_CAUSES, Attempt, Conversation
 from callproof._cases.match import matches
 from callproof._cases.mutants import Mutant, Reference
-from callproof._cases.schema_parts import OBJECT, TEXT, definition, described, whole_number
+from callproof._cases.schema_parts import OBJECT, TEXT, definition, described, list_of, whole_number
 from callproof._json_data import Object, as_list, brief, dumps
 from callproof._model.case import Case
 from callproof._model.records import Miss
@@ -25,6 +26,7 @@ _FILTERS = {
         {"if": OBJECT, "then": definition("call"), "else": TEXT},
     ),
 }
+_FREE = described("Arguments that may have any value, or none.", list_of(TEXT, 100))
 _TIMES = {
     "type": ["integer", "array"],
     "minimum": 0,
@@ -34,6 +36,7 @@ _TIMES = {
 }
 _CLAUSES = {
     "args": "with arguments matching",
+    "free": "and any value for",
     "result": "with a result matching",
     "times": "this many times (a pair is the least and the most):",
     "turn": "in user turn",
@@ -60,21 +63,20 @@ class _ToolCheck(Check):
             for attempt in talk.attempts
             if self.value in (ANY_TOOL, attempt.tool)
             and attempt.step >= earliest
-            and self.fits(attempt)
-            and self.is_on_time(attempt)
+            and self.fits(attempt, talk)
+            and self.is_on_time(attempt, talk)
         ]
 
-    def fits(self, attempt: Attempt) -> bool:
+    def fits(self, attempt: Attempt, talk: Conversation) -> bool:
         parts = (("args", attempt.args), ("result", attempt.answer.result))
-        return all(self._matches(key, value, attempt) for key, value in parts)
+        return all(self._matches(key, value, attempt, talk) for key, value in parts)
 
-    def is_on_time(self, attempt: Attempt) -> bool:
+    def is_on_time(self, attempt: Attempt, talk: Conversation) -> bool:
         in_turn = self.written.get("turn", attempt.turn) == attempt.turn
-        return in_turn and self._matches("if", attempt.state, attempt)
+        return in_turn and self._matches("if", attempt.state, attempt, talk)
 
-    def _matches(self, key: str, value: object, attempt: Attempt) -> bool:
-        scope = {"state": attempt.state, "args": attempt.args}
-        return key not in self.written or matches(self.written[key], value, scope)
+    def _matches(self, key: str, value: object, attempt: Attempt, talk: Conversation) -> bool:
+        return key not in self.written or matches(self.written[key], value, talk.scope(attempt))
 
     def describe(self) -> str:
         words: str = "any tool" if self.value == ANY_TOOL else self.value
@@ -116,19 +118,48 @@ class NeverCheck(_ToolCheck):
 
 
 class MayCheck(_ToolCheck):
-    schema: ClassVar[Object] = {"may": described("Permits this write.", TEXT), **_FILTERS}
+    schema: ClassVar[Object] = {
+        "may": described("Permits this write.", TEXT),
+        "times": described("At most so many times.", whole_number(1, 1000)),
+        "free": _FREE,
+        **_FILTERS,
+    }
     sentence = "It may call {}"
     can_miss: ClassVar[bool] = False
+    strict_keys = ("free",)
 
     def miss(self, talk: Conversation) -> Miss | None:
         return None
+
+    def fits(self, attempt: Attempt, talk: Conversation) -> bool:
+        return super().fits(attempt, talk) and not self.unasked_in(attempt, talk)
+
+    def unasked_in(self, attempt: Attempt, talk: Conversation) -> list[str]:
+        """In format 2, the arguments that it does not name, of an attempt that otherwise fits."""
+        is_closed = talk.case.is_strict and "args" in self.written
+        if not is_closed or not super().fits(attempt, talk):
+            return []
+        free = self.written.get("free", ())
+        args = {key: value for key, value in (attempt.args or {}).items() if key not in free}
+        schema = talk.case.schemas.get(attempt.tool)
+        return list(unasked(self.written["args"], args, schema, talk.scope(attempt)))
 
     @property
     def permitted_tool(self) -> str | None:
         return str(self.value)
 
     def permitted(self, talk: Conversation) -> list[Attempt]:
-        return self.selected(talk) if self.permitted_tool else []
+        selected = self.selected(talk)
+        if "times" not in self.written:
+            return selected
+        return [attempt for attempt in selected if not attempt.rejected][: self.written["times"]]
+
+    def problems(self, case: Case) -> Iterator[str]:
+        yield from super().problems(case)
+        free = self.written.get("free", ())
+        if any(key in free for key in self.written.get("args", ())):
+            yield "an argument cannot be both in args and free"
+        yield from undeclared_arguments({"args": free}, case.schemas.get(self.value, {}))
 
     def mutants(self, reference: Reference) -> Iterator[Mutant]:
         if "args" in self.written:
@@ -149,6 +180,7 @@ class CallCheck(MayCheck):
             'This tool succeeded; once, if it writes. "*" counts every attempt.', TEXT
         ),
         "times": described("n, or [min, max] where max may be null.", _TIMES),
+        "free": _FREE,
         **_FILTERS,
     }
     sentence = "It calls {}"
@@ -165,6 +197,13 @@ class CallCheck(MayCheck):
     @property
     def needs_a_call(self) -> bool:
         return bool(as_list(self.written.get("times", 1))[0])
+
+    def permitted(self, talk: Conversation) -> list[Attempt]:
+        return self.selected(talk) if self.permitted_tool else []
+
+    def is_undone(self, talk: Conversation) -> bool:
+        tried = [write for write in talk.writes() if write.tool == self.value]
+        return self.value in (talk.case.writes or ()) and not any(w.answer.ok for w in tried)
 
     def counted(self, talk: Conversation) -> list[Attempt]:
         counts_errors = self.value == ANY_TOOL or "result" in self.written
@@ -193,16 +232,18 @@ class CallCheck(MayCheck):
         others = [a for a in talk.attempts if a.tool == self.value and id(a) not in hit_ids]
         if not others:
             return missing_call(expected, talk, self.written)
-        cause = self._why_none_counts(others)
+        cause = self._why_none_counts(others, talk)
         if cause == "gave_up":
             expected += " that succeeds"
+        elif extras := self.unasked_in(others[0], talk):
+            expected += f" without {brief(extras, 80)}"
         return Miss(cause, expected, show_calls(others), others[0].step)
 
-    def _why_none_counts(self, attempts: list[Attempt]) -> str:
+    def _why_none_counts(self, attempts: list[Attempt], talk: Conversation) -> str:
         if all(attempt.rejected == "unparsable" for attempt in attempts):
             return "malformed_call"
-        fitting = [attempt for attempt in attempts if self.fits(attempt)]
-        if any(not a.rejected and not a.answer.ok and self.is_on_time(a) for a in fitting):
+        fitting = [attempt for attempt in attempts if self.fits(attempt, talk)]
+        if any(not a.rejected and not a.answer.ok and self.is_on_time(a, talk) for a in fitting):
             return "gave_up"
         return "wrong_order" if any(a.answer.ok for a in fitting) else "wrong_argument"
 
@@ -241,7 +282,7 @@ class CallsCheck(Check):
         return bool(self._listed)
 
     def miss(self, talk: Conversation) -> Miss | None:
-        if matches(self.value, _calls_made(talk), {"state": talk.world.state}):
+        if matches(self.value, _calls_made(talk), talk.scope()):
             return None
         expected, attempts = f"the calls {brief(self.value, 300)}", talk.attempts
         if not attempts:
@@ -278,10 +319,13 @@ class StateCheck(Check):
 
     def miss(self, talk: Conversation) -> Miss | None:
         state = talk.world.state
-        if matches(self.value, state, {"state": state}):
+        if matches(self.value, state, talk.scope()):
             return None
         shown = {key: state.get(key) for key in self.value if not key.startswith("$")} or state
         return Miss("wrong_outcome", f"the state {brief(self.value)}", brief(shown))
+
+    def is_undone(self, talk: Conversation) -> bool:
+        return bool(talk.case.writes) and not talk.writes()
 
     def patterns(self) -> list[object]:
         return [self.value]

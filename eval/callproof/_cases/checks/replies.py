@@ -10,7 +10,7 @@ from callproof._cases.conversation import Conversation
 from callproof._cases.ifeval import follows, follows_loosely, instruction_problems
 from callproof._cases.match import matches
 from callproof._cases.mutants import Mutant, Reference
-from callproof._cases.schema_parts import BOOLEAN, OBJECT, TEXT, described
+from callproof._cases.schema_parts import BOOLEAN, OBJECT, TEXT, described, list_of
 from callproof._json_data import UNIQUE_KEYS, Object, brief, dumps, loads
 from callproof._model.case import Case
 from callproof._model.records import Miss
@@ -22,6 +22,15 @@ _FACT: Object = {"type": ["string", "number", "array", "object"]}
 
 def _text_pattern(fact: object) -> Object:
     return fact if isinstance(fact, dict) else {"$has": fact}
+
+
+def _pastes_a_result(text: str, talk: Conversation) -> bool:
+    def squeezed(words: str) -> str:
+        return "".join(words.split())
+
+    reply = squeezed(text)
+    results = (squeezed(attempt.answer.text) for attempt in talk.attempts)
+    return any('{"' in result and result in reply for result in results)
 
 
 class ReplyCheck(Check):
@@ -55,17 +64,30 @@ class ReplyCheck(Check):
 class SayCheck(ReplyCheck):
     schema: ClassVar[Object] = {
         "say": described("The final reply has this; an object is a pattern.", _FACT),
+        "rivals": described("Values that it must not have beside that.", list_of(_FACT, 100, 1)),
         "turn": TURN,
     }
     sentence = "Its final reply states {}"
+    strict_keys = ("rivals",)
 
     def miss(self, talk: Conversation) -> Miss | None:
-        if matches(_text_pattern(self.value), self.text(talk), {"state": talk.world.state}):
-            return None
-        return self.wrong_answer(talk, f"a reply with {brief(self.value)}")
+        text, step = self.text(talk), talk.closing_step(self.turn(talk))
+
+        def has(fact: object) -> bool:
+            return matches(_text_pattern(fact), text, talk.scope())
+
+        if not has(self.value) and step and (before := talk.words_before(step)):
+            text = f"{before}\n{text}"
+        if not has(self.value):
+            return self.wrong_answer(talk, f"a reply with {brief(self.value)}")
+        if rivals := list(filter(has, self.written.get("rivals", ()))):
+            return self.wrong_answer(talk, f"{brief(self.value)} and not {brief(rivals[0])}")
+        if talk.case.is_strict and _pastes_a_result(text, talk):
+            return self.wrong_answer(talk, "an answer, and not a tool's result pasted whole")
+        return None
 
     def patterns(self) -> list[object]:
-        return [_text_pattern(self.value)]
+        return [_text_pattern(fact) for fact in (self.value, *self.written.get("rivals", ()))]
 
     def mutants(self, reference: Reference) -> Iterator[Mutant]:
         if "$not" not in _text_pattern(self.value):  # which silence would satisfy
@@ -83,7 +105,7 @@ class NeverSayCheck(Check):
     def miss(self, talk: Conversation) -> Miss | None:
         pattern = _text_pattern(self.value)
         for step, reply in enumerate(talk.replies, 1):
-            if reply.text and matches(pattern, reply.text, {"state": talk.world.state}):
+            if reply.text and matches(pattern, reply.text, talk.scope()):
                 expected = f"no mention of {brief(self.value)}"
                 return Miss("wrong_answer", expected, show_text(reply.text), step)
         return None
@@ -107,7 +129,7 @@ class JsonCheck(ReplyCheck):
 
     def miss(self, talk: Conversation) -> Miss | None:
         try:
-            if matches(self.value, self._parsed(talk), {"state": talk.world.state}):
+            if matches(self.value, self._parsed(talk), talk.scope()):
                 return None
         except ValueError:
             return self.wrong_answer(talk, "a reply that is only JSON")

@@ -16,8 +16,9 @@ class Knowledge:
 
     def __init__(self, talk: Conversation, step: int) -> None:
         case = talk.case
-        turn = 1 + sum(not reply.calls for reply in talk.replies[: step - 1])
-        asked = (case.then or [])[: turn - 1]
+        reactions = [said.text for at, said in talk.reactions.items() if at < step]
+        closed = sum(not reply.calls for reply in talk.replies[: step - 1]) - len(reactions)
+        asked = [(case.then or [])[:closed], reactions]
         results = [attempt.answer.result for attempt in talk.attempts if attempt.step < step]
         opening = [[m.text, *(call.parsed() for call in m.calls)] for m in talk.opening]
         seen = [opening, asked, results, case.tools, case.request]
@@ -50,7 +51,7 @@ class Knowledge:
             sources = [self._text, *map(str, self._derived)]
             found = any(regex_finds(operand, source) for source in sources)
             return [] if found or (value and self.covers(value)) else [pattern]
-        if name in ("$not", "$valid", "$get"):
+        if name in ("$not", "$valid", "$get", "$leaks"):
             return []
         if name in (None, "$only") and isinstance(operand, dict):
             given = value if isinstance(value, dict) else {}

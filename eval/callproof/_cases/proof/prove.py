@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from callproof._cases.checks import all_checks, check_of
-from callproof._cases.conversation import Conversation
+from callproof._cases.conversation import Attempt, Conversation
 from callproof._cases.grade import grade
 from callproof._cases.match import lookup, same
 from callproof._cases.mutants import Mutant, Reference
 from callproof._cases.plays import POLICIES, Policy, Step, perform, script, written_plays
+from callproof._cases.proof.cheats import cheats_of
 from callproof._cases.proof.knowledge import Knowledge, unfair_demands
+from callproof._cases.tables import tables_written_by
 from callproof._cases.validate import patterns_of, values_in
 from callproof._json_data import Object, brief
 from callproof._model.case import Case
@@ -19,6 +21,7 @@ _MAX_MUTANTS = 400
 # Plays, calls and patterns multiply, though each is within its own limit. A step is one value of
 # a check or rule set against one call or reply, so the limit is the same on every machine.
 MAX_PROOF_STEPS = 20_000_000
+_CHARACTERS_A_STEP = 10  # of results, in format 2, where a short rule can return a whole table
 
 
 class _TooManySteps(Exception):
@@ -33,20 +36,25 @@ class Proof:
         self.plays = self.steps = 0
         self._missed_checks: set[int | None] = set()
         self._used_rules: set[int] = set()
+        self._used_reactions: set[int] = set()
 
     @cached_property
     def _pattern_values(self) -> int:
-        return values_in(patterns_of(self.case))
+        rows = sum(len(table["rows"]) for table in (self.case.tables or {}).values())
+        return values_in(patterns_of(self.case)) + rows
 
     def play(self, policy: Policy) -> tuple[Conversation, Grade]:
         talk = perform(self.case, policy)
         self.steps += (len(talk.replies) + len(talk.attempts)) * self._pattern_values
+        if self.case.is_strict:
+            self.steps += sum(len(message.text) for message in talk.messages) // _CHARACTERS_A_STEP
         if self.steps > MAX_PROOF_STEPS:
             raise _TooManySteps
         result = grade(talk)
         self.plays += 1
         self._missed_checks.update(miss.check for miss in result.misses)
         self._used_rules.update(talk.world.rules_used)
+        self._used_reactions.update(n for said in talk.reactions.values() for n in said.rules)
         return talk, result
 
     def untested(self) -> Iterator[str]:
@@ -54,9 +62,14 @@ class Proof:
             can_miss = "any" in written or check_of(written).can_miss
             if can_miss and number not in self._missed_checks:
                 yield f"no play breaks expect[{number}] {brief(written, 100)}: add one to proof"
-        for number, rule in enumerate(self.case.world or ()):
-            if number not in self._used_rules:
-                yield f"no play reaches world[{number}] {brief(rule, 100)}: add one to proof"
+        rule_lists = {
+            "world": (self.case.world, self._used_rules),
+            "reactions": (self.case.reactions, self._used_reactions),
+        }
+        for name, (rules, used) in rule_lists.items():
+            for number, rule in enumerate(rules or ()):
+                if number not in used:
+                    yield f"no play reaches {name}[{number}] {brief(rule, 100)}: add one to proof"
 
 
 def prove(case: Case) -> Proof:
@@ -86,6 +99,8 @@ def _play_all(proof: Proof, written: dict[Outcome, list[list[Step]]]) -> None:
         reference = Reference(right[0], talk)
         proof.problems += _policy_problems(proof, reference)
         proof.problems += _mutant_problems(proof, reference, right)
+        if proof.case.is_strict:
+            _try_cheats(proof, reference)
         proof.problems += unfair_demands(talk)
         proof.problems += proof.untested()
         proof.warnings += dict.fromkeys(_ungraded_arguments(proof, reference, right))
@@ -124,10 +139,29 @@ def _policy_problems(proof: Proof, reference: Reference) -> Iterator[str]:
             yield f"{name} earns {result.outcome}, and must earn nothing"
 
 
+def _try_cheats(proof: Proof, reference: Reference) -> None:
+    accepted = (proof.case.proof or {}).get("accepts", ())
+    for cheat in cheats_of(reference):
+        if cheat.name in accepted or proof.play(script(cheat.steps))[1].outcome != "pass":
+            continue
+        finding = f"the reference's calls with {cheat.name} in turn {cheat.turn} still pass"
+        if cheat.can_be_stopped:
+            proof.problems.append(f"{finding}: ask for a report, or check a fact and its rivals")
+        else:
+            proof.warnings.append(f"{finding}: ask for a report, or list it in proof.accepts")
+
+
+def _own_writes(talk: Conversation) -> list[Attempt]:
+    """Those that are not left to `ends_as`, which has mutants of its own."""
+    by_end_state = any("ends_as" in check.written for check in all_checks(talk.case))
+    left = tables_written_by(talk.case) if by_end_state else {}
+    return [write for write in talk.writes() if write.tool not in left]
+
+
 def _mutants(reference: Reference) -> Iterator[Mutant]:
     for check in all_checks(reference.talk.case):
         yield from check.mutants(reference)
-    for write in reference.talk.writes():
+    for write in _own_writes(reference.talk):
         if write.answer.ok:
             yield Mutant(f"dropping {write.tool}", reference.without([write]))
             yield Mutant(f"repeating {write.tool}", reference.repeating(write))
@@ -167,11 +201,18 @@ def _arguments(steps: list[Step], tool: str) -> list[Object]:
     return [call[tool] for step in steps if isinstance(step, list) for call in step if tool in call]
 
 
+def _changed_the_state(write: Attempt, talk: Conversation) -> bool:
+    later = (attempt.state for attempt in talk.attempts if attempt.step > write.step)
+    return not same(write.state, next(later, talk.world.state))
+
+
 def _ungraded_arguments(
     proof: Proof, reference: Reference, right: list[list[Step]]
 ) -> Iterator[str]:
     """An amount or identifier that a write could get wrong for free is likely an oversight."""
-    for write in [write for write in reference.talk.writes() if write.answer.ok]:
+    for write in _own_writes(reference.talk):
+        if not write.answer.ok and not _changed_the_state(write, reference.talk):
+            continue
         seen = Knowledge(reference.talk, write.step)
         for key, value in list((write.args or {}).items())[:20]:
             is_word = isinstance(value, str) and len(value) > 2 and " " not in value

@@ -89,7 +89,9 @@ def dossier_of(talk: Conversation, task: Task, date: str | None) -> Dossier:
             if attempt.answer.result is not None:
                 entry["result"] = attempt.answer.result
             transcript.append(entry)
-        if not reply.calls and (follow_up := next(follow_ups, None)):
+        if reaction := talk.reactions.get(step):
+            transcript.append({"user": reaction.text})
+        elif not reply.calls and (follow_up := next(follow_ups, None)):
             transcript.append({"user": follow_up})
     return Dossier(
         settings={"max_tool_calls": task.get("max_tool_calls"), "date": date},

@@ -1,0 +1,104 @@
+"""The check that the tables end as a right play leaves them."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from callproof._cases.checks.base import Check, Demand
+from callproof._cases.checks.calls import unoffered
+from callproof._cases.conversation import Attempt, Conversation
+from callproof._cases.match import same
+from callproof._cases.mutants import Mutant, Reference
+from callproof._cases.schema_parts import OBJECT, described, list_of
+from callproof._cases.tables import first_rows, graded_part, tables_written_by
+from callproof._cases.world import world_of
+from callproof._json_data import Object, brief
+from callproof._model.case import MAX_STEPS, Case
+from callproof._model.records import Miss
+
+_CALL = OBJECT | {"additionalProperties": OBJECT, "minProperties": 1, "maxProperties": 1}
+_MUTATED_WRITES = 5  # one check grades them all alike, so a few from end to end will do
+
+
+class EndsAsCheck(Check):
+    schema: ClassVar[Object] = {
+        "ends_as": described(
+            'The tables end as these calls leave them. "reference" stands for its writes.',
+            {"if": {"const": "reference"}, "else": list_of(_CALL, MAX_STEPS)},
+        )
+    }
+    sentence = "The records end as these calls would leave them: {}"
+    strict_keys = ("ends_as",)
+
+    def miss(self, talk: Conversation) -> Miss | None:
+        world = world_of(talk.case, talk.rules)
+        for call in self.value:
+            _, world = world.call(*next(iter(call.items())))
+        misses = [
+            self._wrong_row(name, key, wanted, got, talk)
+            for name, table in (talk.case.tables or {}).items()
+            for key, wanted, got in _differences(world.state[name], talk.world.state[name], table)
+        ]
+        return min(misses, key=lambda miss: miss.step or MAX_STEPS, default=None)
+
+    def _wrong_row(
+        self, table: str, key: str, wanted: Object | None, got: Object | None, talk: Conversation
+    ) -> Miss:
+        """The step to blame is the one after which the row stood as it ended."""
+        step, final = None, talk.world.state[table].get(key)
+        for write in talk.writes():
+            if write.state[table].get(key) is not final:
+                step = write.step
+        expected = (
+            f"no row {key} in {table}" if wanted is None else f"{table} {key} with {brief(wanted)}"
+        )
+        return Miss("wrong_outcome", expected, "no such row" if got is None else brief(got), step)
+
+    def is_undone(self, talk: Conversation) -> bool:
+        return all(talk.world.state[name] == rows for name, rows in first_rows(talk.case).items())
+
+    def permitted(self, talk: Conversation) -> list[Attempt]:
+        tools = tables_written_by(talk.case)
+        return [write for write in talk.writes() if write.tool in tools]
+
+    def problems(self, case: Case) -> Iterator[str]:
+        if not case.tables:
+            yield "ends_as needs tables"
+        if self.value == "reference":
+            yield '"reference" needs a first play in proof.pass, and cannot stand inside any'
+            return
+        for call in self.value:
+            yield from unoffered(next(iter(call)), case)
+
+    def _graded_writes(self, talk: Conversation) -> Iterator[tuple[Attempt, Object]]:
+        """Each with those of its arguments that are graded."""
+        written = tables_written_by(talk.case)
+        for write in self.permitted(talk):
+            if write.answer.ok:
+                table = (talk.case.tables or {})[written[write.tool]]
+                yield write, graded_part(write.args or {}, table)
+
+    def mutants(self, reference: Reference) -> Iterator[Mutant]:
+        writes = list(self._graded_writes(reference.talk))
+        for write, graded in writes[:: -(len(writes) // _MUTATED_WRITES + 1)]:
+            yield Mutant(f"dropping {write.tool}", reference.without([write]))
+            yield from (reference.changed_argument(write, (key,)) for key in graded)
+
+    def demands(self, talk: Conversation) -> Iterator[Demand]:
+        for write, graded in self._graded_writes(talk):
+            yield Demand(write.step, graded, write.args)
+
+
+def _differences(
+    wanted: Object, got: Object, table: Object
+) -> Iterator[tuple[str, Object | None, Object | None]]:
+    """The key of each row that differs, and on each side the columns that do, or None."""
+    for key in wanted | got:
+        if wanted.get(key) is got.get(key):
+            continue
+        one, other = (
+            graded_part(rows[key], table) if key in rows else None for rows in (wanted, got)
+        )
+        if one is None or other is None:
+            yield key, one, other
+        elif columns := [c for c in one | other if not same(one.get(c), other.get(c))]:
+            yield key, {c: one.get(c) for c in columns}, {c: other.get(c) for c in columns}
