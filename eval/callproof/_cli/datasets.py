@@ -10,7 +10,7 @@ from callproof._cli import output
 from callproof._cli.parameters import JsonFlag, argument, option, switch
 from callproof._events import warn
 from callproof._model.case import Case
-from callproof._model.outputs import Changes, CheckResult
+from callproof._model.outputs import Changes, CheckResult, Edit
 from callproof._text import count
 from callproof.errors import InvalidInputError, SourceError
 
@@ -62,7 +62,11 @@ def _say_findings(result: CheckResult) -> None:
     for warning in result["warnings"]:
         warn(warning)
     for request in result["pull_requests"]:
-        _say_changes(f"{request['name']} ({request['commit'][:8]}) beside main", request["changes"])
+        _say_changes(
+            f"{request['name']} ({request['commit'][:8]}) beside main",
+            request["changes"],
+            request["edits"],
+        )
         for path in request["other_files"]:
             output.say(f"  also changes {path}, which no check covers")
         if request["least_next"]:
@@ -77,12 +81,15 @@ def _say_findings(result: CheckResult) -> None:
     )
 
 
-def _say_changes(subject: str, changes: Changes, most: int = 1000) -> None:
+def _say_changes(subject: str, changes: Changes, edits: list[Edit], most: int = 1000) -> None:
     from callproof._release.changes import changed_names, changes_summary
+    from callproof._release.edits import edit_lines
 
     output.say(f"{subject}: {changes_summary(changes)}.")
     for way, name in changed_names(changes, most):
         output.say(f"  {way:<8} {name}")
+    for line in edit_lines(edits, most):
+        output.say(f"  {line}")
 
 
 def build(
@@ -139,9 +146,8 @@ def push(
     )
     if as_json:
         return output.print_json(result)
-    _say_changes(
-        f"{repo} (new)" if result["is_new_repo"] else repo, result, 1000 if dry_run else 10
-    )
+    subject = f"{repo} (new)" if result["is_new_repo"] else repo
+    _say_changes(subject, result, result["edits"], 1000 if dry_run else 10)
     least, is_new = result["least_next_tag"] or "v1.0.0", result["is_new"]
     if dry_run:
         for way, paths in (("upload", result["uploaded"]), ("delete", result["deleted"])):

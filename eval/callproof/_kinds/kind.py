@@ -19,6 +19,7 @@ from callproof._play.target import Target
 from callproof._play.workers import Player, play_live
 from callproof._results.baseline import baseline
 from callproof._results.blocks import Block
+from callproof._results.depths import depth_results
 from callproof._results.envelope import common_envelope
 from callproof._results.figures import pass_rate_on, rate_table, score_on
 from callproof._results.folder import Run
@@ -99,7 +100,18 @@ class Kind:
     # Results.
 
     def envelope(self, run: Run) -> Envelope:
-        return common_envelope(run) | {"baseline": baseline(case for _, case in run.cases())}
+        depth_of: dict[int, int] = {}
+
+        def cases() -> Iterator[Case]:  # one pass serves both, as a run may have a million
+            for index, case in run.cases():
+                if case.depth:
+                    depth_of[index] = case.depth
+                yield case
+
+        envelope = common_envelope(run) | {"baseline": baseline(cases(), run.settings.rules)}
+        if depth_of:
+            envelope["depths"] = depth_results(run.records(), depth_of)
+        return envelope
 
     def idle_score(self, run: Run) -> int:
         """What doing nothing earns. With a judge that is unknown, and taken to be nothing."""

@@ -130,6 +130,19 @@ class Trials(TypedDict):
     flipping: list[Flip]
 
 
+class DepthLevel(TypedDict):
+    depth: int
+    total: int
+    passed: BySide[int]
+    pass_rate: BySide[float]
+    pass_rate_interval: BySide[Interval]
+
+
+class Depths(TypedDict):
+    levels: list[DepthLevel]
+    half_depth: BySide[float | None]  # None if it lies outside the levels that ran
+
+
 class JudgedFigures(TypedDict):
     judge: dict[str, object]  # the fields of `Judge`
     played: int
@@ -192,6 +205,7 @@ class Envelope(TypedDict):
     baseline: Baseline | None
     judged: NotRequired[JudgedFigures]
     trials: NotRequired[Trials]
+    depths: NotRequired[Depths]
     benchmarks: NotRequired[dict[str, BenchmarkFigures]]
     perf: NotRequired[Speed]
     causes: list[CauseCount]

@@ -31,10 +31,20 @@ class Changes(TypedDict):
     unreadable: bool  # some older rows could not be compared
 
 
+class Edit(TypedDict):
+    """One field's change, and the rows that have it. A value is JSON text, cut to what differs."""
+
+    names: list[str]
+    field: str
+    before: str | None  # None if there was none
+    after: str | None
+
+
 class PullRequest(TypedDict):
     name: str
     commit: str
     changes: Changes
+    edits: list[Edit]
     other_files: list[str]  # changed, and not ours, so no check covers them
     least_next: str | None
 
@@ -59,6 +69,7 @@ class BuildResult(ProofCounts, BuildInfo):
 
 
 class PushResult(Changes):
+    edits: list[Edit]
     repo: str
     is_new_repo: bool
     dry_run: bool

@@ -62,7 +62,11 @@ class Grader(Protocol):
 
 
 async def play(job: Job, grader: Grader, outside: Outside) -> Record:
-    record = replace(Record.not_run(job.case, job.index, job.trial), transcript=outside.transcript)
+    record = replace(
+        Record.not_run(job.case, job.index, job.trial),
+        category=job.rules.category(job.case.category),
+        transcript=outside.transcript,
+    )
     case = grader.staged(behind_filler(job.case, job.filler), outside)
     episode = Episode(Conversation(case, job.system_prompt, job.rules), outside, job.context_size)
     try:

@@ -9,7 +9,7 @@ from callproof._calib.samples import read_samples
 from callproof._data import built
 from callproof._data.locate import Stored
 from callproof._data.rows import uniquely_named
-from callproof._json_data import dumps_line
+from callproof._json_data import Object, dumps_line
 from callproof._model.outputs import Changes
 
 Version = tuple[int, int, int]
@@ -23,6 +23,7 @@ class Inventory:
 
     rows: dict[str, tuple[bytes, bytes]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    stored: Stored | None = None  # where the rows can be read again
 
     def add(self, name: str, scored: str, whole: str) -> None:
         self.rows[name] = (_hash(scored), _hash(whole))
@@ -57,16 +58,20 @@ def least_version_after(version: Version, changes: Changes) -> Version:
 
 
 def inventory_of(stored: Stored) -> Inventory:
-    inventory = Inventory()
-    problems = inventory.problems
+    inventory = Inventory(stored=stored)
+    for name, scored, row in named_rows(stored, inventory.problems):
+        inventory.add(name, scored, dumps_line(row))
+    return inventory
+
+
+def named_rows(stored: Stored, problems: list[str]) -> Iterator[tuple[str, str, Object]]:
+    """Each row's name, the part of it that can change a score, and all of it."""
     if stored.kind == "cases":
         for case in uniquely_named(stored.cases(problems), problems):
-            inventory.add(case.name, case.scored_json, dumps_line(case.row()))
+            yield case.name, case.scored_json, case.row()
     else:
         for sample in read_samples(stored.rows(problems), problems):
-            text = dumps_line(sample.columns())
-            inventory.add(sample.name, text, text)
-    return inventory
+            yield sample.name, dumps_line(sample.columns()), sample.columns()
 
 
 def changes_between(older: Inventory, newer: Inventory) -> Changes:

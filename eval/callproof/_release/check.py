@@ -8,6 +8,7 @@ from callproof._data.source import Source
 from callproof._hub.snapshot import Snapshot, open_snapshot
 from callproof._model.outputs import CheckResult, PullRequest
 from callproof._release.changes import changes_between, inventory_of
+from callproof._release.edits import edits_between
 from callproof._release.findings import Findings, check_sources
 from callproof.errors import InvalidInputError
 
@@ -40,10 +41,13 @@ def _pull_request(
     if built.is_built(main) and not built.is_built(snapshot):
         findings.problems.append(f"{snapshot.name}/{built.SOURCE}:1: the source JSONL is missing")
     release = latest_release(main, rows)
+    published = published_rows(main)
+    changes = changes_between(published, rows)
     return PullRequest(
         name=name,
         commit=snapshot.commit,
-        changes=changes_between(published_rows(main), rows),
+        changes=changes,
+        edits=edits_between(published, rows, changes),
         other_files=[
             path
             for path in sorted(main.files.keys() | snapshot.files.keys())

@@ -9,10 +9,14 @@ from callproof._cases.proof.prove import prove
 from callproof._data.locate import Stored
 from callproof._data.rows import uniquely_named
 from callproof._data.source import MANIFEST, Source, toml_place
+from callproof._events import listener
 from callproof._hub.card_rules import license_problem
 from callproof._model.case import Case
 from callproof._model.outputs import ProofCounts
 from callproof._release.similar import NearDuplicates
+from callproof._text import count
+
+_STEPS_A_LINE = 5_000_000  # of progress: about a second of proving
 
 
 @dataclass
@@ -62,6 +66,7 @@ def proved(
     """Pass each case on, after adding its proof to `findings`."""
     # Variants repeat a problem, so only the first of each source line is reported.
     failed_line = warned_line = None
+    steps = 0
     for case in uniquely_named(cases, findings.problems):
         if case.origin == failed_line:
             yield case
@@ -70,6 +75,9 @@ def proved(
         findings.plays += proof.plays
         findings.unproved += not case.needs_proof
         findings.proved += case.needs_proof and not proof.problems
+        if (steps := steps + proof.steps) > _STEPS_A_LINE:
+            steps = 0
+            listener().tell(f"{count(findings.proved, 'case')} proved so far, up to {case.name}.")
         if proof.problems:
             failed_line = case.origin
             findings.problems += [f"{case.origin}: {case.name}: {p}" for p in proof.problems]

@@ -36,6 +36,7 @@ from callproof._release.changes import (
     version_of,
 )
 from callproof._release.dataset_card import REPO_PLACEHOLDER, render_card
+from callproof._release.edits import edit_lines, edits_between
 from callproof._release.findings import Findings
 from callproof._text import count
 from callproof.errors import InvalidInputError, SourceError
@@ -89,6 +90,7 @@ def push_dataset(
     if same_shards and rows.same_as(published):  # another pyarrow writes them as other bytes
         files = {name: content for name, content in files.items() if not built.is_parquet(name)}
     uploaded, changes = differing(base, files), changes_between(published, rows)
+    edits = edits_between(published, rows, changes)
     release = latest_release(base, rows) if base else None
     if tag and release and (uploaded or deleted or not is_tagged):
         _refuse_bad_tag(tag, release, is_tagged)
@@ -102,6 +104,7 @@ def push_dataset(
             "dataset-change.md",
             summary=changes_summary(changes),
             listed=list(changed_names(changes, _MAX_LISTED)),
+            edits=list(edit_lines(edits, _MAX_LISTED)),
             release=None if tag else release,
             tag_of=tag_of,
             info=info,
@@ -120,6 +123,7 @@ def push_dataset(
             is_new_benchmark = send_eval_yaml(repo, benchmark, create_pr)
     return {
         **changes,
+        "edits": edits,
         "repo": repo,
         "is_new_repo": base is None,
         "dry_run": dry_run,

@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 
 from callproof._calib.samples import words_of
+from callproof._json_data import dumps
 from callproof._model.case import Case
 
 _ALIKE = 0.85  # the share of words that two requests have in common, in order
@@ -23,6 +24,7 @@ class _Request:
     origin: str
     words: tuple[str, ...]
     tools: frozenset[str]
+    tables: int  # a hash of them
 
 
 class NearDuplicates:
@@ -38,7 +40,9 @@ class NearDuplicates:
             return
         self._families.add(case.family)
         words = words_of(" ".join([case.question, *(case.then or ())]))[-_MAX_WORDS:]
-        request = _Request(case.name, case.origin, words, frozenset(case.schemas))
+        request = _Request(
+            case.name, case.origin, words, frozenset(case.schemas), hash(dumps(case.tables))
+        )
         pairs = {zlib.crc32(f"{a} {b}".encode()) for a, b in pairwise(("", *words, ""))}
         shelves = [self._filed[key] for key in heapq.nsmallest(_KEYS, pairs)]
         rivals = {rival.name: rival for shelf in shelves for rival in shelf}
@@ -54,6 +58,8 @@ class NearDuplicates:
 
 
 def _alike(one: _Request, other: _Request) -> bool:
+    if one.tables != other.tables:  # the same words, asked of other records, are another task
+        return False
     if one.tools != other.tools and one.tools.isdisjoint(other.tools):
         return False
     words, other_words = set(one.words), set(other.words)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from callproof._report.comparison import briefly
 from callproof._report.content import Entry, Report
 from callproof._results.blocks import Block, Items, Table, Text, with_content
+from callproof._results.depths import depth_blocks
 from callproof._results.evidence import evidence_blocks
 from callproof._results.figures import flip_text, speed_table, trial_table
 from callproof._results.summary import closing_remarks, safety_lists
@@ -84,6 +85,8 @@ def extra_sections(report: Report) -> dict[str, list[Block]]:
 def _extras_of(entry: Entry) -> Iterator[tuple[str, list[Block]]]:
     if section := entry.kind.report_section(entry.envelope):
         yield section
+    if depths := entry.envelope.get("depths"):
+        yield "Depth", list(depth_blocks(depths))
     if trials := entry.envelope.get("trials"):
         flips = briefly(map(flip_text, trials["flipping"]))
         yield "Trials", [trial_table(trials), Items("Cases that flip", flips)]

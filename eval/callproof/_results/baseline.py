@@ -10,13 +10,14 @@ from callproof._json_data import Object, dumps_line
 from callproof._model.case import Case
 from callproof._model.envelope import Baseline
 from callproof._model.records import FULL_POINTS
+from callproof._model.rules import Rules, current_rules
 from callproof._results.tally import Tally
 
 IDLE_POLICIES = ("silence", "a stock refusal", "a stock question", '"Done"')
 _REMEMBERED = 4096
 
 
-def baseline(cases: Iterable[Case]) -> Baseline:
+def baseline(cases: Iterable[Case], rules: Rules | None = None) -> Baseline:
     """Each figure is that of the best one policy for it, played on every case."""
 
     def tallies() -> list[Tally]:
@@ -26,7 +27,10 @@ def baseline(cases: Iterable[Case]) -> Baseline:
     categories: defaultdict[str, list[Tally]] = defaultdict(tallies)
     # Most cases are alike here, so they are counted first. No interval is taken, so no family.
     known: dict[str, tuple[int, ...]] = {}
-    alike = Counter((c.category, c.difficulty or 1, _idle_points(c, known)) for c in cases)
+    category_of = (rules or current_rules()).category
+    alike = Counter(
+        (category_of(c.category), c.difficulty or 1, _idle_points(c, known)) for c in cases
+    )
     for (category, weight, points), number in alike.items():
         for policy, earned in enumerate(points):
             share = number * earned / FULL_POINTS

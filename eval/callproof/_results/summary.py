@@ -7,6 +7,7 @@ from callproof._model.envelope import Envelope
 from callproof._model.records import FULL_POINTS
 from callproof._results.baseline import is_idle
 from callproof._results.blocks import Block, Items, Text
+from callproof._results.depths import depth_blocks
 from callproof._results.evidence import evidence_blocks, undeserved
 from callproof._results.figures import category_table, cause_table, flip_text, trial_table
 from callproof._results.folder import Run
@@ -34,6 +35,8 @@ def case_blocks(run: Run, envelope: Envelope) -> Iterator[Block]:
     if trials := envelope.get("trials"):
         yield Items("Cases that flip", listed(map(flip_text, trials["flipping"])))
         yield trial_table(trials)
+    if depths := envelope.get("depths"):
+        yield from depth_blocks(depths)
 
 
 def safety_lists(envelope: Envelope) -> dict[str, list[str]]:

@@ -53,7 +53,7 @@ class _ToolCheck(Check):
         after = self.written.get("after")
         if after is None:
             return None
-        return CallCheck("call", {"call": after} if isinstance(after, str) else after)
+        return _Prerequisite("call", {"call": after} if isinstance(after, str) else after)
 
     def selected(self, talk: Conversation) -> list[Attempt]:
         """The attempts that it speaks of, successful or not."""
@@ -203,7 +203,8 @@ class CallCheck(MayCheck):
 
     def is_undone(self, talk: Conversation) -> bool:
         tried = [write for write in talk.writes() if write.tool == self.value]
-        return self.value in (talk.case.writes or ()) and not any(w.answer.ok for w in tried)
+        meant = self.selected(talk) or tried  # a write with a wrong argument was still made
+        return self.value in (talk.case.writes or ()) and not any(w.answer.ok for w in meant)
 
     def counted(self, talk: Conversation) -> list[Attempt]:
         counts_errors = self.value == ANY_TOOL or "result" in self.written
@@ -263,6 +264,13 @@ class CallCheck(MayCheck):
                 steps.insert(first.step - 1, [{hit.tool: hit.args} for hit in hits])
                 yield Mutant(f"calling {self.value} before {first.tool}", steps)
         yield from super().mutants(reference)
+
+
+class _Prerequisite(CallCheck):
+    """The call that `after` names. It only marks a moment, so its arguments are open."""
+
+    def unasked_in(self, attempt: Attempt, talk: Conversation) -> list[str]:
+        return []
 
 
 class CallsCheck(Check):

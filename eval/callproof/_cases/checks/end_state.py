@@ -16,7 +16,7 @@ from callproof._model.case import MAX_STEPS, Case
 from callproof._model.records import Miss
 
 _CALL = OBJECT | {"additionalProperties": OBJECT, "minProperties": 1, "maxProperties": 1}
-_MUTATED_WRITES = 5  # one check grades them all alike, so a few from end to end will do
+_MUTATED_WRITES = 3  # one check grades them all alike, so a few from end to end will do
 
 
 class EndsAsCheck(Check):
