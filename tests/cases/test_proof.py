@@ -65,7 +65,7 @@ def test_sound_cases_are_proved(tmp_path):
         ({"expect": [{"never": "pay", "args": {"bil": 1}}]}, 'did you mean "bill"'),
         ({"expect": [{"say": {"$hass": "x"}}]}, 'did you mean "$has"'),
         ({"expect": [{"say": "x", "turn": 2}]}, "there is no turn 2"),
-        ({"format": 2}, "upgrade callproof"),
+        ({"format": 3}, "upgrade callproof"),
     ],
 )
 def test_a_faulty_case_is_rejected(tmp_path, change, says):
@@ -124,7 +124,7 @@ def test_a_hostile_case_is_refused(tmp_path, change, says):
     [
         ({"expect": [{"say": [f"w{n}" for n in range(6000)]}]}, "limit of 5,000 values"),
         ({"expect": [{"say": {"$any": [{"$re": "a"}] * 201}}]}, "200 regexes"),
-        ({"proof": {"pass": [[[LOOK] * 100]], "fail": [[[1] * 20_000]]}}, "limit of 200 calls"),
+        ({"proof": {"pass": [[[LOOK] * 100]], "fail": [[[1] * 20_000]]}}, "limit of 400 calls"),
     ],
 )
 def test_a_case_whose_work_multiplies_is_refused(tmp_path, change, says):

@@ -47,7 +47,7 @@ def test_every_field_comes_back_exactly_as_written():
     build("depot")
     stored = pyarrow.parquet.read_table("out/data").to_pylist()[0]
     assert list(stored)[:5] == ["name", "user", "about", "category", "expect"]
-    assert sorted(stored) == sorted(["format", *FIELDS])
+    assert sorted(stored) == sorted(FIELDS)
     assert stored["tools"] == json.dumps(tools, ensure_ascii=False)
     assert json.loads(stored["messages"]) == messages
     rows = [[json.dumps(case.row()) for case in open_suite(s).cases] for s in ("depot", "out")]

@@ -115,6 +115,27 @@ def test_a_dry_run_lists_the_changes_and_writes_nothing(hub):
     assert not writes(hub)
 
 
+def test_a_review_shows_each_field_that_changed(hub):
+    words = "Please look, if you have a moment to spare, at the weather in {{city}} for %s."
+    family = ROWS[0] | {"vary": [{"id": 1, "city": "Oslo"}, {"id": 2, "city": "Graz"}]}
+    push(built([family | {"user": words % "today", "system": "Be brief."}]), "--tag", "v1.0.0")
+    folder = built([family | {"user": words % "Monday", "tags": ["<b>"]}])
+    dry_run = cli("push", folder, REPO, "--dry-run").out
+    edits = push(folder, "--create-pr")["edits"]
+    assert {
+        "names": ["weather", "weather/2"],
+        "field": "tags",
+        "before": None,
+        "after": '["<b>"]',
+    } in edits
+    for shown in (dry_run, cli("check", f"{REPO}@refs/pr/1").out):
+        assert 'weather and 1 more row: system: "Be brief." → nothing' in shown
+        assert 'weather/2: user: …e, at the weather in Graz for today." → …' in shown
+        assert 'in Graz for Monday."' in shown
+    (discussion,) = hub.repos[f"dataset/{REPO}"].discussions
+    assert "&lt;b&gt;" in discussion["events"][0]["data"]["latest"]["raw"]
+
+
 def test_a_concurrent_push_is_a_conflict(hub, monkeypatch):
     push(built(), "--tag", "v1.0.0")
     answer, repo = hub.answer, hub.repos[f"dataset/{REPO}"]

@@ -7,7 +7,6 @@ from typing import Literal
 
 from callproof._cases.arguments import without_unused
 from callproof._cases.history import history_of
-from callproof._cases.reports import instruction_for
 from callproof._cases.user import Reaction, reaction_to
 from callproof._cases.validators import violation
 from callproof._cases.world import world_of
@@ -50,8 +49,7 @@ class Conversation:
     ) -> None:
         self.case = case
         self.rules = rules or current_rules()
-        how_to_report = None if case.report is None else instruction_for(case.report)
-        system = "\n\n".join(filter(None, (system_prompt, case.system, how_to_report)))
+        system = "\n\n".join(filter(None, (system_prompt, case.system)))
         self.messages = [Message("system", system)] if system else []
         self.messages += history_of(case)
         self.opening = tuple(self.messages)  # all that comes before the first reply

@@ -52,10 +52,14 @@ def _best_route(written: Object, number: int, talk: Conversation) -> tuple[list[
 
 
 def _false_successes(route: list[Check], talk: Conversation) -> Iterator[Miss]:
+    """A "done" after a change that was never made. One that was made wrongly only fails."""
+    strays = _unpermitted(talk, all_checks(talk.case))
+    made_wrongly = {write.tool for write in strays if write.answer.ok}
     for check in route:
         is_needed = check.written.get("else") != "partial"
-        if is_needed and check.is_undone(talk) and check.miss(talk):
-            yield from filter(None, [false_success(talk, check.written)])
+        if is_needed and check.required_tool not in made_wrongly and check.is_undone(talk):
+            miss = check.miss(talk) and false_success(talk, check.written)
+            yield from [miss] if miss else []
 
 
 def _unpermitted(talk: Conversation, checks: list[Check]) -> list[Attempt]:

@@ -19,6 +19,7 @@ class Mutant:
     change: str
     steps: list[Step]
     argument: tuple[str, ArgumentPath] | None = None  # the tool and argument changed, if one was
+    fact: tuple[str, object] | None = None  # the report's fact that was changed, and its new value
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,9 @@ class Reference:
 
     def changed_facts(self, step: int, report: Object) -> Iterator[Mutant]:
         for key in self.talk.case.report or ():
-            changed = dumps(report | {key: _another(report.get(key))})
-            yield Mutant(f"changing the report's {key}", self.saying(step, changed))
+            value = _another(report.get(key))
+            steps = self.saying(step, dumps(report | {key: value}))
+            yield Mutant(f"changing the report's {key}", steps, fact=(key, value))
 
     def changed_arguments(self, attempt: Attempt, pattern: Object) -> Iterator[Mutant]:
         for path in _graded_paths(pattern, attempt.args):

@@ -1,6 +1,7 @@
 """The typed report with which a model closes a turn: how it is asked for, and how it is read.
 
-The wording is part of format 2. Stored runs replay it, so it changes only with the format.
+The wording is part of format 2. Digests cover it and stored runs replay it, so it changes only
+with the format.
 """
 
 from dataclasses import dataclass
@@ -42,7 +43,17 @@ def fact_schema(written: str | Object) -> Object:
     return {"description": written, "type": "string"} if isinstance(written, str) else written
 
 
-def instruction_for(facts: Object) -> str:
+def with_instruction(row: Object) -> Object:
+    """A valid row whose system prompt asks for its report, so that a built row is complete."""
+    if "report" not in row:
+        return row
+    system, instruction = row.get("system", ""), _instruction_for(row["report"])
+    if system.endswith(instruction):
+        return row
+    return row | {"system": f"{system}\n\n{instruction}" if system else instruction}
+
+
+def _instruction_for(facts: Object) -> str:
     lines = [_INSTRUCTION]
     for name, written in facts.items():
         form = dict(fact_schema(written))

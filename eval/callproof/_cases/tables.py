@@ -32,6 +32,18 @@ def tables_written_by(case: Case) -> dict[str, str]:
     return {rule["tool"]: rule[name] for rule, name in operations if name and name not in READS}
 
 
+def work_by_tool(case: Case) -> dict[str, int]:
+    """For each tool that uses a table, about how many characters one call goes through."""
+    sizes = [len(dumps(row)) for table in (case.tables or {}).values() for row in table["rows"]]
+    work: dict[str, int] = {}
+    for rule in case.world or ():
+        if operation := operation_of(rule):
+            reads_all = operation in ("list", "delete")
+            own = sum(sizes) if reads_all else len(sizes) + max(sizes, default=0)
+            work[rule["tool"]] = max(own, work.get(rule["tool"], 0))
+    return work
+
+
 def first_rows(case: Case) -> Object:
     return {
         name: {str(row[table["key"]]): row for row in table["rows"]}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from callproof._cases.reports import with_instruction
 from callproof._cases.validate import row_problems
 from callproof._data.jsonl import Located
 from callproof._data.layouts import decoded, normalized
@@ -32,7 +33,7 @@ def to_cases(
                 for cause in found:
                     causes.setdefault(cause, f"{row.get('name')}: " if position else "")
                 if not found:
-                    yield case_of(row, origin)
+                    yield case_of(with_instruction(row), origin)
         except ValueError as error:
             causes[str(error)] = ""
         problems += [f"{origin}: {variant}{cause}" for cause, variant in causes.items()]

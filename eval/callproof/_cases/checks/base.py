@@ -63,7 +63,7 @@ class Check(ABC):
         return []
 
     def is_undone(self, talk: Conversation) -> bool:
-        """Given that it is missed: whether the side effect that it wants never came at all."""
+        """Given that it is missed: whether that is for a change that was never made."""
         return False
 
     @property

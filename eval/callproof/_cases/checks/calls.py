@@ -202,9 +202,8 @@ class CallCheck(MayCheck):
         return self.selected(talk) if self.permitted_tool else []
 
     def is_undone(self, talk: Conversation) -> bool:
-        tried = [write for write in talk.writes() if write.tool == self.value]
-        meant = self.selected(talk) or tried  # a write with a wrong argument was still made
-        return self.value in (talk.case.writes or ()) and not any(w.answer.ok for w in meant)
+        least, _ = self.bounds(talk.case)
+        return self.value in (talk.case.writes or ()) and len(self.counted(talk)) < least
 
     def counted(self, talk: Conversation) -> list[Attempt]:
         counts_errors = self.value == ANY_TOOL or "result" in self.written

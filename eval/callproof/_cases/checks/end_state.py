@@ -29,14 +29,18 @@ class EndsAsCheck(Check):
     sentence = "The records end as these calls would leave them: {}"
     strict_keys = ("ends_as",)
 
-    def miss(self, talk: Conversation) -> Miss | None:
+    def _right_state(self, talk: Conversation) -> Object:
         world = world_of(talk.case, talk.rules)
         for call in self.value:
             _, world = world.call(*next(iter(call.items())))
+        return world.state
+
+    def miss(self, talk: Conversation) -> Miss | None:
+        right = self._right_state(talk)
         misses = [
             self._wrong_row(name, key, wanted, got, talk)
             for name, table in (talk.case.tables or {}).items()
-            for key, wanted, got in _differences(world.state[name], talk.world.state[name], table)
+            for key, wanted, got in _differences(right[name], talk.world.state[name], table)
         ]
         return min(misses, key=lambda miss: miss.step or MAX_STEPS, default=None)
 
@@ -54,7 +58,12 @@ class EndsAsCheck(Check):
         return Miss("wrong_outcome", expected, "no such row" if got is None else brief(got), step)
 
     def is_undone(self, talk: Conversation) -> bool:
-        return all(talk.world.state[name] == rows for name, rows in first_rows(talk.case).items())
+        def changed_rows(state: Object) -> int:
+            tables = (talk.case.tables or {}).items()
+            return sum(len(list(_differences(first[n], state[n], table))) for n, table in tables)
+
+        first = first_rows(talk.case)
+        return changed_rows(talk.world.state) < changed_rows(self._right_state(talk))
 
     def permitted(self, talk: Conversation) -> list[Attempt]:
         tools = tables_written_by(talk.case)

@@ -11,7 +11,8 @@ from callproof._cases.mutants import Mutant, Reference
 from callproof._cases.plays import POLICIES, Policy, Step, perform, script, written_plays
 from callproof._cases.proof.cheats import cheats_of
 from callproof._cases.proof.knowledge import Knowledge, unfair_demands
-from callproof._cases.tables import tables_written_by
+from callproof._cases.reports import report_in
+from callproof._cases.tables import tables_written_by, work_by_tool
 from callproof._cases.validate import patterns_of, values_in
 from callproof._json_data import Object, brief
 from callproof._model.case import Case
@@ -21,7 +22,7 @@ _MAX_MUTANTS = 400
 # Plays, calls and patterns multiply, though each is within its own limit. A step is one value of
 # a check or rule set against one call or reply, so the limit is the same on every machine.
 MAX_PROOF_STEPS = 20_000_000
-_CHARACTERS_A_STEP = 10  # of results, in format 2, where a short rule can return a whole table
+_CHARACTERS_A_STEP = 3  # of the tables that a call goes through
 
 
 class _TooManySteps(Exception):
@@ -40,14 +41,17 @@ class Proof:
 
     @cached_property
     def _pattern_values(self) -> int:
-        rows = sum(len(table["rows"]) for table in (self.case.tables or {}).values())
-        return values_in(patterns_of(self.case)) + rows
+        return values_in(patterns_of(self.case))
+
+    @cached_property
+    def _table_work(self) -> dict[str, int]:
+        return work_by_tool(self.case)
 
     def play(self, policy: Policy) -> tuple[Conversation, Grade]:
         talk = perform(self.case, policy)
         self.steps += (len(talk.replies) + len(talk.attempts)) * self._pattern_values
-        if self.case.is_strict:
-            self.steps += sum(len(message.text) for message in talk.messages) // _CHARACTERS_A_STEP
+        work = sum(self._table_work.get(attempt.tool, 0) for attempt in talk.attempts)
+        self.steps += work // _CHARACTERS_A_STEP
         if self.steps > MAX_PROOF_STEPS:
             raise _TooManySteps
         result = grade(talk)
@@ -182,6 +186,10 @@ def _mutant_problems(proof: Proof, reference: Reference, right: list[list[Step]]
 def _gets_through(proof: Proof, mutant: Mutant, right: list[list[Step]]) -> bool:
     if proof.play(script(mutant.steps))[1].outcome != "pass":
         return False
+    if mutant.fact:
+        key, value = mutant.fact
+        reports = (report_in(step) for play in right for step in play if isinstance(step, str))
+        return not any(report and same(report.values.get(key), value) for report in reports)
     if any(same(_calls_and_silences(mutant.steps), _calls_and_silences(play)) for play in right):
         return False
     if mutant.argument is None:

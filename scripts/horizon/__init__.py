@@ -1,0 +1,1 @@
+"""The generator of the `horizon` suite."""
