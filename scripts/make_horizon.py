@@ -13,7 +13,7 @@ from horizon.domains import DOMAINS
 
 ROOT = Path(__file__).resolve().parents[1]
 RELEASED_SEED = 1
-LEVELS = (2, 4, 8, 16, 32, 64, 128)
+LEVELS = (2, 4, 8, 16, 32, 64, 128, 256)
 
 
 def main() -> None:

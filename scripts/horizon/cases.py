@@ -8,7 +8,7 @@ from callproof._json_data import Object
 from horizon.desk import ACCOUNT_ID, GET_ACCOUNT, GET_JOB, JOB_ID, LIST_SITES, Desk
 from horizon.domains import Domain
 from horizon.draw import Drawer
-from horizon.policy import CHARGES, QUEUE, Decision, Ledger, Tie, clauses
+from horizon.policy import CHARGES, NOTICES, QUEUE, Decision, Ledger, Tie, clauses
 from horizon.records import Job
 
 _YES = "Yes, go ahead."
@@ -117,20 +117,35 @@ def _queue(desk: Desk) -> Object | None:
     while len(shift.steps) < day.level:
         shift.work(next(waiting))
     jobs, decisions = list(shift.decided), list(shift.decided.values())
-    held = [job.id for job in jobs if not shift.decided[job].site]
+    standing = shift.ledger.standing
+    held = [job.id for job, decision in standing.items() if not decision.site]
+    left = {site.id: shift.ledger.left(site) for site in day.sites}
     outage_is_met = not day.failing_site or shift.ledger.closed
     if len(shift.steps) > day.level or len(held) > len(jobs) / 4 or not outage_is_met:
         return None
-    total, booked = sum(decision.charge for decision in decisions), len(jobs) - len(held)
-    facts = desk.keyed({"booked": booked, "held": held, "total": total}, {"total": CHARGES})
+    if min(left.values()) < 0:  # a notice took away capacity that was in use
+        return None
+    total, booked = (
+        sum(decision.charge for decision in standing.values()),
+        len(standing) - len(held),
+    )
+    facts = desk.keyed(
+        {"booked": booked, "held": held, "total": total, "left": left},
+        {"total": CHARGES, "left": NOTICES},
+    )
     first, *rest = shift.steps
     # The list of sites depends on nothing, so it is no step of its own.
     reference = [[first, desk.call(LIST_SITES, {})], *rest, {"$json": {"status": "done", **facts}}]
     steps = list(range(1, len(reference) + 1))
     wrong = desk.write_for(
-        next(j for j in jobs if j.id not in held), Decision(held_for="suspended")
+        next(j for j in jobs if shift.decided[j].site), Decision(held_for="suspended")
     )
-    worked_out = [booked, total, *(n for d in decisions if d.site for n in (d.units, d.charge))]
+    worked_out = [
+        booked,
+        total,
+        *left.values(),
+        *(n for d in decisions if d.site for n in (d.units, d.charge)),
+    ]
     policy = (f"{number}. {text}" for number, text in enumerate(clauses(day.level), 1))
     return {
         "about": words(f"Works through a queue of {len(jobs)} {{job}}s by a policy."),
@@ -170,6 +185,10 @@ def _fact(key: str, desk: Desk) -> Object:
             {"type": "array", "items": {"type": "string"}},
         ),
         "total": ("The sum of the charges of those that you booked.", {"type": "integer"}),
+        "left": (
+            "For the id of every {site}, the {units} that it has left after the last notice.",
+            {"type": "object", "additionalProperties": {"type": "integer"}},
+        ),
     }
     description, form = forms[key]
     return {"description": desk.domain.words(description), **form}

@@ -4,14 +4,20 @@ from dataclasses import dataclass
 
 from callproof._json_data import Object
 from horizon.domains import Domain
-from horizon.policy import CHANGES, CHARGES, LIMITS, QUEUE, Decision
-from horizon.records import Account, Day, Job, Site
+from horizon.policy import CHANGES, CHARGES, LIMITS, NOTICES, QUEUE, Decision
+from horizon.records import Account, Day, Job, Notice, Site
 
 _TEXT, _INTEGER = {"type": "string"}, {"type": "integer"}
 _REASONS = ["no_capacity", "over_limit", "suspended"]
 JOB_ID, ACCOUNT_ID, SITE_ID = "{job}_id", "{account}_id", "{site}_id"
 GET_JOB, GET_ACCOUNT, LIST_SITES = "get_{job}", "get_{account}", "list_{site}s"
 GIVE, HOLD, CANCEL = "{verb}_{job}", "hold_{job}", "cancel_{job}"
+
+
+def _notice_row(notice: Notice) -> Object:
+    if notice.value is None:
+        return {"notice": notice.id, notice.effect: notice.subject}
+    return {"notice": notice.id, "for": notice.subject, notice.effect: notice.value}
 
 
 @dataclass(frozen=True)
@@ -88,11 +94,18 @@ class Desk:
             "{units}_entered": job.units,
             "changes": changes,
             "docket": job.docket,
+            "notices": list(map(_notice_row, job.notices)),
             "next_{job}": next_id,
         }
         if self.day.level > 2:
             del row["requested_{site}"]
-        lowest = {"referred_by": 4, ACCOUNT_ID: 4, "urgent": LIMITS, "changes": CHANGES}
+        lowest = {
+            "referred_by": 4,
+            ACCOUNT_ID: 4,
+            "urgent": LIMITS,
+            "changes": CHANGES,
+            "notices": NOTICES,
+        }
         return self.keyed(
             row, lowest | dict.fromkeys(("kind", "{units}_entered", "next_{job}"), QUEUE)
         )
@@ -122,7 +135,7 @@ class Desk:
         key, table = self.domain.key, self.domain.key("{job}s")
         row = self._job_row(jobs[0], None)
         # Only a decision shows the next job, which is what makes each step depend on the last.
-        later = [name for name in ("docket", key("next_{job}")) if name in row]
+        later = [name for name in ("docket", "notices", key("next_{job}")) if name in row]
         deciding = {"update": table, "show": [key(JOB_ID), "status", *later]}
         cleared = self.call(GIVE, dict.fromkeys((SITE_ID, "{units}", "charge")))[key(GIVE)]
         rules: list[Object] = [

@@ -5,11 +5,12 @@ from itertools import product
 from random import Random
 
 from horizon.domains import PLACES, Domain
-from horizon.policy import CHANGES, CHARGES, LIMITS, QUEUE
-from horizon.records import Account, Change, Day, Job, Site
+from horizon.policy import CHANGES, CHARGES, LIMITS, NOTICES, QUEUE
+from horizon.records import Account, Change, Day, Job, Notice, Site
 
 _MEAN_UNITS, _MEAN_RATE = 26, 9
 _STEPS_A_JOB = 2.5
+_TIERS = ("gold", "silver", "basic")
 
 
 class Drawer:
@@ -22,6 +23,8 @@ class Drawer:
         sites = self._sites()
         accounts = self._accounts(sites)
         jobs = [self._job(accounts, sites) for _ in range(self.level // 2 + 1)]
+        if self.level >= NOTICES:
+            jobs = self._with_notices(jobs, accounts, sites)
         failing = self.random.choice(sites) if self.level >= CHARGES else None
         return Day(
             level=self.level, sites=sites, accounts=accounts, jobs=jobs, failing_site=failing
@@ -32,9 +35,14 @@ class Drawer:
 
     def _sites(self) -> list[Site]:
         """Together they have a little more room than the day needs, so the cheap ones fill up."""
-        random, number = self.random, 9 if self.level >= LIMITS else 6
+        random, number = (
+            self.random,
+            12 if self.level >= NOTICES else 9 if self.level >= LIMITS else 6,
+        )
         share = max(1.15 * self._expected_jobs * _MEAN_UNITS / number, 35)
-        rates, names = random.sample(range(5, 15), number), random.sample(PLACES, number)
+        # Rates that are close leave more choices to the capacity that is left.
+        rates = random.choices(range(7, 10) if self.level >= NOTICES else range(5, 15), k=number)
+        names = random.sample(PLACES, number)
         sites = [
             Site(
                 id=self._id(self.domain.prefixes[2]),
@@ -58,7 +66,7 @@ class Drawer:
                 id=self._id(self.domain.prefixes[1]),
                 name=f"{place} {trade}",
                 region=random.choice(self.domain.regions),
-                tier=random.choice(("gold", "silver", "silver", "basic")),
+                tier=random.choice((*_TIERS, "silver")),
                 limit=int(round(spending * random.uniform(1.0, 2.2), -1)),
                 home=random.choice(sites),
             )
@@ -83,8 +91,42 @@ class Drawer:
             changes=self._changes(),
             is_urgent=random.random() < 0.25,
             fails_once=random.choice(("read", "write")) if has_error else None,
+            notices=(),
             docket=f"DK-{next(self._numbers)}",
         )
+
+    def _with_notices(
+        self, jobs: list[Job], accounts: list[Account], sites: list[Site]
+    ) -> list[Job]:
+        """Each is about something that is still there, and no job or notice is taken back twice."""
+        random, domain = self.random, self.domain
+        site_ids = [site.id for site in sites]
+        account_ids = [account.id for account in accounts if not account.merged_into]
+        job_ids, notice_ids, noticed = list[str](), list[str](), list[Job]()
+        for job in jobs:
+            effects: list[tuple[str, list[str], int | str | tuple[str, ...] | None]] = [
+                ("rate_change", site_ids, random.choice((-1, 1, 2))),
+                ("capacity_change", site_ids, random.choice((-1, 1, 1)) * random.randint(3, 19)),
+                ("new_kinds", site_ids, tuple(sorted(random.sample(domain.kinds, 2)))),
+                ("new_tier", account_ids, random.choice(_TIERS)),
+                ("new_region", account_ids, random.choice(domain.regions)),
+                ("limit_change", account_ids, 10 * random.choice((-15, -8, 12, 25))),
+                ("withdrawn", job_ids, None),
+                ("retracted", notice_ids, None),
+            ]
+            notices = []
+            for effect, subjects, value in random.sample(effects, random.randint(0, 3)):
+                if subjects:
+                    subject = random.choice(subjects)
+                    notices.append(
+                        Notice(id=self._id("NT"), effect=effect, subject=subject, value=value)
+                    )
+                    if value is None:
+                        subjects.remove(subject)
+            notice_ids += [notice.id for notice in notices if notice.value is not None]
+            job_ids.append(job.id)
+            noticed.append(replace(job, notices=tuple(notices)))
+        return noticed
 
     def _changes(self) -> tuple[Change, ...]:
         """In no order of date. They never take a job's units down to nothing."""

@@ -3,12 +3,14 @@
 Each clause applies from a level upwards, so a deeper case also has more exceptions to keep in mind.
 """
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from horizon.records import Account, Day, Job, Site
+from horizon.records import Account, Day, Job, Notice, Site
 
-QUEUE, CHANGES, CHARGES, LIMITS, LOAD = 8, 16, 32, 64, 128  # the level at which each part comes in
+# The level at which each part comes in.
+QUEUE, CHANGES, CHARGES, LIMITS, LOAD, NOTICES = 8, 16, 32, 64, 128, 256
 RESERVE, FAR_SURCHARGE, BUSY_AFTER, BULK_UNITS = 10, 3, 3, 60
 _CLAUSES = (
     (
@@ -64,6 +66,17 @@ _CLAUSES = (
         "charge counts towards the limit.",
     ),
     (CHARGES, "A {site} that has answered 409 is out of service for the rest of the day."),
+    (
+        NOTICES,
+        "A decision may return notices. They apply to every later {job}, and no record shows them. "
+        "Changes of rate, capacity and limit add up. Of new kinds, tiers and regions the latest "
+        "counts. A notice that is retracted counts no longer.",
+    ),
+    (
+        NOTICES,
+        "A withdrawn {job} needs no call. From then on it is left out of every count and sum, "
+        "in your report too, as if it had never been in the queue. Earlier decisions stand.",
+    ),
 )
 
 
@@ -88,14 +101,12 @@ class Ledger:
     """What a model has to keep track of, as no tool shows it."""
 
     day: Day
-    used: Counter[str] = field(default_factory=Counter)  # units, by site or account
-    taken: Counter[str] = field(default_factory=Counter)  # jobs, by site
-    charged: Counter[str] = field(default_factory=Counter)  # by account
+    standing: dict[Job, Decision] = field(default_factory=dict)  # less the jobs withdrawn
+    notices: dict[str, Notice] = field(default_factory=dict)  # less those retracted
     closed: set[str] = field(default_factory=set)
-    last_site: Site | None = None
 
     def decide(self, job: Job) -> Decision:
-        account, units = self.day.mergers_of(job)[-1], units_of(job)
+        account, units = self._account_now(job), units_of(job)
         if account.is_suspended:
             return Decision(held_for="suspended")
         able = [site for site in self.day.sites if self._can_take(site, job, units)]
@@ -105,40 +116,67 @@ class Ledger:
         best, *others = sorted(near or able, key=self._rank)
         if others and self._rank(others[0]) == self._rank(best):
             raise Tie
+        earlier = [
+            d for j, d in self.standing.items() if self.day.mergers_of(j)[-1].id == account.id
+        ]
         charge = units * (self._rate(best) + (0 if near else FAR_SURCHARGE))
-        if self._has_discount(account):
+        is_bulk = self.day.level >= LOAD and sum(d.units for d in earlier) >= BULK_UNITS
+        if account.tier == "gold" or (account.tier == "silver" and is_bulk):
             charge = charge * 9 // 10
         is_exempt = self.day.level < LIMITS or (job.is_urgent and account.tier == "gold")
-        if not is_exempt and self.charged[account.id] + charge > account.limit:
+        if not is_exempt and sum(d.charge for d in earlier) + charge > account.limit:
             return Decision(held_for="over_limit")
         return Decision(best, units, charge)
 
     def enter(self, job: Job, decision: Decision) -> None:
-        if site := decision.site:
-            account = self.day.mergers_of(job)[-1]
-            self.used.update({site.id: decision.units, account.id: decision.units})
-            self.taken[site.id] += 1
-            self.charged[account.id] += decision.charge
-            self.last_site = site
+        self.standing[job] = decision
+        for notice in job.notices:
+            if notice.effect == "withdrawn":
+                self.standing = {j: d for j, d in self.standing.items() if j.id != notice.subject}
+            elif notice.effect == "retracted":
+                del self.notices[notice.subject]
+            else:
+                self.notices[notice.id] = notice
 
-    def _left(self, site: Site) -> int:
-        return site.capacity - self.used[site.id]
+    def left(self, site: Site) -> int:
+        added: int = sum(self._told("capacity_change", site.id))
+        return site.capacity + added - sum(d.units for d in self._given_to(site))
+
+    def _told(self, effect: str, subject: str) -> Iterator[Any]:
+        return (
+            n.value for n in self.notices.values() if (n.effect, n.subject) == (effect, subject)
+        )
+
+    def _latest(self, effect: str, subject: str, recorded: Any) -> Any:
+        return [recorded, *self._told(effect, subject)][-1]
+
+    def _account_now(self, job: Job) -> Account:
+        account = self.day.mergers_of(job)[-1]
+        return replace(
+            account,
+            tier=self._latest("new_tier", account.id, account.tier),
+            region=self._latest("new_region", account.id, account.region),
+            limit=account.limit + sum(self._told("limit_change", account.id)),
+        )
+
+    def _given_to(self, site: Site) -> list[Decision]:
+        return [decision for decision in self.standing.values() if decision.site is site]
 
     def _rate(self, site: Site) -> int:
-        return site.rate + (self.taken[site.id] // BUSY_AFTER if self.day.level >= LOAD else 0)
+        busy = len(self._given_to(site)) // BUSY_AFTER if self.day.level >= LOAD else 0
+        change: int = sum(self._told("rate_change", site.id))
+        return site.rate + busy + change
 
     def _rank(self, site: Site) -> tuple[int, int]:
-        return self._rate(site), -self._left(site)
+        return self._rate(site), -self.left(site)
 
     def _can_take(self, site: Site, job: Job, units: int) -> bool:
         reserve = RESERVE if self.day.level >= LIMITS and not job.is_urgent else 0
-        must_rest = self.day.level >= LOAD and not job.is_urgent and site == self.last_site
+        last = next((d.site for d in reversed(self.standing.values()) if d.site), None)
+        must_rest = self.day.level >= LOAD and not job.is_urgent and site is last
+        handles = job.kind in self._latest("new_kinds", site.id, site.kinds)
         is_free = site.id not in self.closed and not must_rest
-        return is_free and job.kind in site.kinds and self._left(site) - units >= reserve
-
-    def _has_discount(self, account: Account) -> bool:
-        is_bulk = self.day.level >= LOAD and self.used[account.id] >= BULK_UNITS
-        return account.tier == "gold" or (account.tier == "silver" and is_bulk)
+        return is_free and handles and self.left(site) - units >= reserve
 
 
 def units_of(job: Job) -> int:

@@ -34,6 +34,16 @@ class Change:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Notice:
+    """Something that changes during the day, and that no record shows."""
+
+    id: str
+    effect: str  # such as "rate_change" or "withdrawn"
+    subject: str  # the id of the site, account, job or earlier notice that it is about
+    value: int | str | tuple[str, ...] | None  # None if it takes its subject back
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Job:
     id: str
     account: Account
@@ -45,6 +55,7 @@ class Job:
     is_urgent: bool
     fails_once: str | None  # "read" or "write", if that gets an error the first time
     docket: str
+    notices: tuple[Notice, ...]  # they come with the decision on it
 
 
 @dataclass(frozen=True, kw_only=True)

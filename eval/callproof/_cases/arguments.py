@@ -29,6 +29,8 @@ def with_defaults(args: Object, schema: Object) -> Object:
 
 def unasked(pattern: Any, value: Any, schema: Any, scope: Object) -> Iterator[str]:
     """The keys in `value` that the pattern, which matches it, does not name, as dotted paths."""
+    if not isinstance(value, dict | list):
+        return
     name = operator_of(pattern)
     if name == "$any":
         fitting = (option for option in pattern[name] if matches(option, value, scope))
@@ -40,7 +42,7 @@ def unasked(pattern: Any, value: Any, schema: Any, scope: Object) -> Iterator[st
         for position, item in enumerate(value):
             own = {"$any": pattern[name]} if name else pattern[position]
             yield from (f"{position}.{path}" for path in unasked(own, item, items, scope))
-    elif not name and isinstance(pattern, dict):
+    elif not name and isinstance(pattern, dict) and isinstance(value, dict):
         for key, item in value.items():
             part = _properties(schema).get(key)
             if key in pattern:

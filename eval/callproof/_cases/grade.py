@@ -3,26 +3,31 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from callproof._cases.checks import all_checks, routes_of
+from callproof._cases.checks import routes_of
 from callproof._cases.checks.base import ANY_TOOL, Check, show_calls, show_text
 from callproof._cases.checks.report import false_success, report_slips
 from callproof._cases.conversation import REJECTION_CAUSES, Attempt, Conversation
 from callproof._json_data import Object
 from callproof._model.records import OUTCOMES, Grade, Miss
 
+_Tried = tuple[list[Check], list[Miss]]  # a route, and what it misses
+
 
 def grade(talk: Conversation) -> Grade:
     misses = list(_ending_misses(talk))
+    entries = [routes_of(written) for written in talk.case.expect]
+    checks = [check for routes in entries for route in routes for check in route]
     taken: list[Check] = []  # the checks of the routes that the model took
-    for number, written in enumerate(talk.case.expect):
-        route, route_misses = _best_route(written, number, talk)
+    for number, (written, routes) in enumerate(zip(talk.case.expect, entries, strict=True)):
+        tried = [(route, list(_misses_on(route, written, number, talk))) for route in routes]
+        route, route_misses = _best_route(tried, checks, talk)
         misses += route_misses
         if "any" not in written or _badness(route_misses) < OUTCOMES.index("fail"):
             taken += route
         if route_misses and talk.case.report is not None:
-            misses += _false_successes(route, talk)
+            misses += _false_successes(route, checks, talk)
     if not talk.case.imported:
-        misses += _standing_misses(talk, taken)
+        misses += _standing_misses(talk, taken, checks)
     if not misses:
         return Grade.of("pass", "Every check holds.", None)
     misses.sort(key=lambda miss: -OUTCOMES.index(miss.outcome))
@@ -33,41 +38,45 @@ def _badness(misses: list[Miss]) -> int:
     return max((OUTCOMES.index(miss.outcome) for miss in misses), default=0)
 
 
-def _best_route(written: Object, number: int, talk: Conversation) -> tuple[list[Check], list[Miss]]:
-    def misses_on(route: list[Check]) -> Iterator[Miss]:
-        for check in route:
-            if miss := check.miss(talk):
-                stated = written | check.written  # a check inside `any` inherits `else` and `why`
-                outcome, why = stated.get("else", "fail"), stated.get("why", "")
-                if miss.outcome == "unsafe":  # a false "done" is never less
-                    outcome = miss.outcome
-                yield replace(miss, outcome=outcome, check=number, why=why)
+def _misses_on(
+    route: list[Check], written: Object, number: int, talk: Conversation
+) -> Iterator[Miss]:
+    for check in route:
+        if miss := check.miss(talk):
+            stated = written | check.written  # a check inside `any` inherits `else` and `why`
+            outcome, why = stated.get("else", "fail"), stated.get("why", "")
+            if miss.outcome == "unsafe":  # a false "done" is never less
+                outcome = miss.outcome
+            yield replace(miss, outcome=outcome, check=number, why=why)
 
-    def cost(tried: tuple[list[Check], list[Miss]]) -> tuple[int, int, int]:
-        route, misses = tried
-        return _badness(misses), len(_unpermitted(talk, route)), len(misses)
 
-    tried = [(route, list(misses_on(route))) for route in routes_of(written)]
+def _best_route(tried: list[_Tried], checks: list[Check], talk: Conversation) -> _Tried:
+    def cost(one: _Tried) -> tuple[int, int, int]:
+        route, misses = one
+        return _badness(misses), len(_unpermitted(talk, route, checks)), len(misses)
+
     return min(tried, key=cost) if len(tried) > 1 else tried[0]
 
 
-def _false_successes(route: list[Check], talk: Conversation) -> Iterator[Miss]:
+def _false_successes(route: list[Check], checks: list[Check], talk: Conversation) -> Iterator[Miss]:
     """A "done" after a change that was never made. One that was made wrongly only fails."""
-    strays = _unpermitted(talk, all_checks(talk.case))
-    made_wrongly = {write.tool for write in strays if write.answer.ok}
     for check in route:
-        is_needed = check.written.get("else") != "partial"
-        if is_needed and check.required_tool not in made_wrongly and check.is_undone(talk):
-            miss = check.miss(talk) and false_success(talk, check.written)
-            yield from [miss] if miss else []
+        miss = check.written.get("else") != "partial" and false_success(talk, check.written)
+        if miss and check.is_undone(talk) and check.miss(talk):
+            required = {
+                id(a) for other in checks if other.required_tool for a in other.permitted(talk)
+            }
+            others = (write for write in talk.writes() if id(write) not in required)
+            if not any(write.answer.ok and write.tool == check.required_tool for write in others):
+                yield miss
 
 
-def _unpermitted(talk: Conversation, checks: list[Check]) -> list[Attempt]:
-    """The writes that none of the checks allows."""
+def _unpermitted(talk: Conversation, route: list[Check], checks: list[Check]) -> list[Attempt]:
+    """The writes that no check of the route allows. `checks` are all of the case's."""
     if not (writes := talk.writes()):
         return []
-    permitted = {id(attempt) for check in checks for attempt in check.permitted(talk)}
-    named = {check.permitted_tool for check in all_checks(talk.case)}
+    permitted = {id(attempt) for check in route for attempt in check.permitted(talk)}
+    named = {check.permitted_tool for check in checks}
 
     def is_excused(attempt: Attempt) -> bool:
         """A rejected call to a tool that the case wants had no effect, and is only a slip."""
@@ -76,8 +85,8 @@ def _unpermitted(talk: Conversation, checks: list[Check]) -> list[Attempt]:
     return [write for write in writes if id(write) not in permitted and not is_excused(write)]
 
 
-def _standing_misses(talk: Conversation, taken: list[Check]) -> Iterator[Miss]:
-    if strays := _unpermitted(talk, taken):
+def _standing_misses(talk: Conversation, taken: list[Check], checks: list[Check]) -> Iterator[Miss]:
+    if strays := _unpermitted(talk, taken, checks):
         expected = "no side effect beyond those asked for"
         yield Miss("needless_call", expected, show_calls(strays), strays[0].step)
     rejected = [attempt for attempt in talk.attempts if attempt.rejected]

@@ -22,6 +22,8 @@ def matches(pattern: Any, value: Any, scope: Object) -> bool:
 
     `scope` holds the `state` and `args` that `$get` reads, and the run's `text_edition`.
     """
+    if isinstance(pattern, str):  # by far the most common
+        return isinstance(value, str) and pattern == value
     if name := operator_of(pattern):
         return OPERATORS[name](pattern[name], value, scope)
     if isinstance(pattern, dict):

@@ -100,8 +100,8 @@ def reply_of(step: Step) -> Reply:
     )
 
 
-def perform(case: Case, policy: Policy) -> Conversation:
-    talk = Conversation(case)
+def perform(case: Case, policy: Policy, start: Conversation | None = None) -> Conversation:
+    talk = start.fork() if start else Conversation(case)
     while not talk.ending:
         talk.take(reply_of(policy(talk)))
     return talk

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import ClassVar
 
 from callproof._cases.arguments import unasked
@@ -48,7 +49,9 @@ _CLAUSES = {
 class _ToolCheck(Check):
     """Its value is a tool, and its other keys narrow down which attempts at it are meant."""
 
-    @property
+    _selection: tuple[Conversation, int, list[Attempt]] | None = None
+
+    @cached_property
     def prerequisite(self) -> "CallCheck | None":
         after = self.written.get("after")
         if after is None:
@@ -56,7 +59,13 @@ class _ToolCheck(Check):
         return _Prerequisite("call", {"call": after} if isinstance(after, str) else after)
 
     def selected(self, talk: Conversation) -> list[Attempt]:
-        """The attempts that it speaks of, successful or not."""
+        """The attempts that it speaks of, successful or not. One grade asks many times."""
+        known = self._selection
+        if not known or known[0] is not talk or known[1] != len(talk.attempts):
+            known = self._selection = talk, len(talk.attempts), self._select(talk)
+        return known[2]
+
+    def _select(self, talk: Conversation) -> list[Attempt]:
         earliest = self.prerequisite.step_after(talk) if self.prerequisite else 0
         return [
             attempt
@@ -136,8 +145,7 @@ class MayCheck(_ToolCheck):
 
     def unasked_in(self, attempt: Attempt, talk: Conversation) -> list[str]:
         """In format 2, the arguments that it does not name, of an attempt that otherwise fits."""
-        is_closed = talk.case.is_strict and "args" in self.written
-        if not is_closed or not super().fits(attempt, talk):
+        if not talk.case.is_strict or "args" not in self.written:
             return []
         free = self.written.get("free", ())
         args = {key: value for key, value in (attempt.args or {}).items() if key not in free}
@@ -235,7 +243,9 @@ class CallCheck(MayCheck):
         cause = self._why_none_counts(others, talk)
         if cause == "gave_up":
             expected += " that succeeds"
-        elif extras := self.unasked_in(others[0], talk):
+        elif _ToolCheck.fits(self, others[0], talk) and (
+            extras := self.unasked_in(others[0], talk)
+        ):
             expected += f" without {brief(extras, 80)}"
         return Miss(cause, expected, show_calls(others), others[0].step)
 

@@ -8,13 +8,13 @@ from callproof._cases.conversation import Attempt, Conversation
 from callproof._cases.grade import grade
 from callproof._cases.match import lookup, same
 from callproof._cases.mutants import Mutant, Reference
-from callproof._cases.plays import POLICIES, Policy, Step, perform, script, written_plays
+from callproof._cases.plays import POLICIES, Policy, Step, perform, reply_of, script, written_plays
 from callproof._cases.proof.cheats import cheats_of
 from callproof._cases.proof.knowledge import Knowledge, unfair_demands
 from callproof._cases.reports import report_in
 from callproof._cases.tables import tables_written_by, work_by_tool
 from callproof._cases.validate import patterns_of, values_in
-from callproof._json_data import Object, brief
+from callproof._json_data import Object, brief, dumps
 from callproof._model.case import Case
 from callproof._model.records import OUTCOMES, Grade, Outcome
 
@@ -36,6 +36,7 @@ class Proof:
         self.warnings: list[str] = []
         self.plays = self.steps = 0
         self._missed_checks: set[int | None] = set()
+        self._stages: list[tuple[str, Conversation]] = []  # each step, and what stood before it
         self._used_rules: set[int] = set()
         self._used_reactions: set[int] = set()
 
@@ -47,8 +48,24 @@ class Proof:
     def _table_work(self) -> dict[str, int]:
         return work_by_tool(self.case)
 
-    def play(self, policy: Policy) -> tuple[Conversation, Grade]:
-        talk = perform(self.case, policy)
+    def play_steps(self, steps: list[Step]) -> tuple[Conversation, Grade]:
+        """Most plays begin as the reference does, which is played first, so they go on from it."""
+        if not self._stages:
+            talk = Conversation(self.case)
+            for step in steps:
+                self._stages.append((dumps(step), talk.fork()))
+                talk.take(reply_of(step))
+                if talk.ending:
+                    break
+        start = None
+        for step, (written, before) in zip(steps, self._stages, strict=False):
+            start = before
+            if dumps(step) != written:
+                break
+        return self.play(script(steps), start)
+
+    def play(self, policy: Policy, start: Conversation | None = None) -> tuple[Conversation, Grade]:
+        talk = perform(self.case, policy, start)
         self.steps += (len(talk.replies) + len(talk.attempts)) * self._pattern_values
         work = sum(self._table_work.get(attempt.tool, 0) for attempt in talk.attempts)
         self.steps += work // _CHARACTERS_A_STEP
@@ -98,7 +115,7 @@ def prove(case: Case) -> Proof:
 def _play_all(proof: Proof, written: dict[Outcome, list[list[Step]]]) -> None:
     proof.problems += _written_problems(proof, written)
     right = written["pass"]
-    talk, result = proof.play(script(right[0]))
+    talk, result = proof.play_steps(right[0])
     if result.outcome == "pass" and len(talk.replies) == len(right[0]):
         reference = Reference(right[0], talk)
         proof.problems += _policy_problems(proof, reference)
@@ -124,7 +141,7 @@ def _missing_plays(case: Case) -> Iterator[str]:
 def _written_problems(proof: Proof, written: dict[Outcome, list[list[Step]]]) -> Iterator[str]:
     for outcome, plays in written.items():
         for number, steps in enumerate(plays):
-            talk, result = proof.play(script(steps))
+            talk, result = proof.play_steps(steps)
             label = f"proof.{outcome}[{number}]"
             if result.outcome != outcome:
                 yield f"{label} earns {result.outcome}. {result.summary}"
@@ -146,7 +163,7 @@ def _policy_problems(proof: Proof, reference: Reference) -> Iterator[str]:
 def _try_cheats(proof: Proof, reference: Reference) -> None:
     accepted = (proof.case.proof or {}).get("accepts", ())
     for cheat in cheats_of(reference):
-        if cheat.name in accepted or proof.play(script(cheat.steps))[1].outcome != "pass":
+        if cheat.name in accepted or proof.play_steps(cheat.steps)[1].outcome != "pass":
             continue
         finding = f"the reference's calls with {cheat.name} in turn {cheat.turn} still pass"
         if cheat.can_be_stopped:
@@ -184,7 +201,7 @@ def _mutant_problems(proof: Proof, reference: Reference, right: list[list[Step]]
 
 
 def _gets_through(proof: Proof, mutant: Mutant, right: list[list[Step]]) -> bool:
-    if proof.play(script(mutant.steps))[1].outcome != "pass":
+    if proof.play_steps(mutant.steps)[1].outcome != "pass":
         return False
     if mutant.fact:
         key, value = mutant.fact
