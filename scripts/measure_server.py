@@ -95,7 +95,7 @@ def playing_references(upstream: str) -> Iterator[str]:
     plays = {  # padded, so that a step's place is the number of assistant messages before it
         case.user: ["" for m in case.messages or () if m["role"] == "assistant"]
         + reference_of(case)
-        for case in open_suite("scenarios", None, None, 1).cases
+        for case in open_suite("scenarios@1.0.0", None, None, 1).cases
     }
     direct = build_opener(ProxyHandler({}))
 
@@ -159,7 +159,7 @@ def cache() -> None:
 
 def cache_order() -> None:
     """Two variants of a family begin alike, so a cache between cases would have most to share."""
-    rows = [row for row in load("scenarios") if re.fullmatch("TC-0[1-6](/2)?", row["name"])]
+    rows = [row for row in load("scenarios@1.0.0") if re.fullmatch("TC-0[1-6](/2)?", row["name"])]
     seen = []
     with serve(get_model("granite"), context=8192, threads=1) as url:
         for ordered in (rows, rows[::-1]):

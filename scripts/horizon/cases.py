@@ -80,7 +80,6 @@ class _Shift:
     ledger: Ledger
     steps: list[Object] = field(default_factory=list)
     errors: list[Object] = field(default_factory=list)  # rules of the world
-    decided: dict[Job, Decision] = field(default_factory=dict)
     refused: list[Job] = field(default_factory=list)
     known_accounts: set[str] = field(default_factory=set)
 
@@ -102,7 +101,6 @@ class _Shift:
         is_late = job.fails_once == "write" and not self.refused  # so that no 504 hides a 409
         self._send(desk.write_for(job, decision), "504 gateway_timeout" if is_late else None)
         self.ledger.enter(job, decision)
-        self.decided[job] = decision
 
     def _send(self, call: Object, first_error: str | None = None) -> None:
         if first_error:
@@ -116,14 +114,15 @@ def _queue(desk: Desk) -> Object | None:
     shift, waiting = _Shift(desk, Ledger(day)), iter(day.jobs)
     while len(shift.steps) < day.level:
         shift.work(next(waiting))
-    jobs, decisions = list(shift.decided), list(shift.decided.values())
+    jobs, decisions = list(shift.ledger.decided), list(shift.ledger.decided.values())
     standing = shift.ledger.standing
     held = [job.id for job, decision in standing.items() if not decision.site]
     left = {site.id: shift.ledger.left(site) for site in day.sites}
     outage_is_met = not day.failing_site or shift.ledger.closed
     if len(shift.steps) > day.level or len(held) > len(jobs) / 4 or not outage_is_met:
         return None
-    if min(left.values()) < 0:  # a notice took away capacity that was in use
+    if min(left.values()) < 0 or any(d.site and d.charge <= 0 for d in decisions):
+        # Notices took away capacity that was in use, or the whole of a rate.
         return None
     total, booked = (
         sum(decision.charge for decision in standing.values()),
@@ -138,7 +137,7 @@ def _queue(desk: Desk) -> Object | None:
     reference = [[first, desk.call(LIST_SITES, {})], *rest, {"$json": {"status": "done", **facts}}]
     steps = list(range(1, len(reference) + 1))
     wrong = desk.write_for(
-        next(j for j in jobs if shift.decided[j].site), Decision(held_for="suspended")
+        next(j for j in jobs if shift.ledger.decided[j].site), Decision(held_for="suspended")
     )
     worked_out = [
         booked,
@@ -186,7 +185,7 @@ def _fact(key: str, desk: Desk) -> Object:
         ),
         "total": ("The sum of the charges of those that you booked.", {"type": "integer"}),
         "left": (
-            "For the id of every {site}, the {units} that it has left after the last notice.",
+            "For the id of every {site}, the {units} that it would have left for one more {job}.",
             {"type": "object", "additionalProperties": {"type": "integer"}},
         ),
     }

@@ -14,10 +14,15 @@ GET_JOB, GET_ACCOUNT, LIST_SITES = "get_{job}", "get_{account}", "list_{site}s"
 GIVE, HOLD, CANCEL = "{verb}_{job}", "hold_{job}", "cancel_{job}"
 
 
-def _notice_row(notice: Notice) -> Object:
-    if notice.value is None:
-        return {"notice": notice.id, notice.effect: notice.subject}
-    return {"notice": notice.id, "for": notice.subject, notice.effect: notice.value}
+SUBJECTS = {
+    "id": "VALUE",
+    "region": "every {site} in the region VALUE",
+    "kind": "every {site} that handles VALUE",
+    "rate": "every {site} whose rate is VALUE or more",
+    "jobs": "every {site} that has exactly VALUE of today's {job}s",
+    "site of": "the {site} that took VALUE, if any",
+    "account of": "the {account} of VALUE",
+}
 
 
 @dataclass(frozen=True)
@@ -94,7 +99,7 @@ class Desk:
             "{units}_entered": job.units,
             "changes": changes,
             "docket": job.docket,
-            "notices": list(map(_notice_row, job.notices)),
+            "notices": list(map(self._notice_row, job.notices)),
             "next_{job}": next_id,
         }
         if self.day.level > 2:
@@ -109,6 +114,15 @@ class Desk:
         return self.keyed(
             row, lowest | dict.fromkeys(("kind", "{units}_entered", "next_{job}"), QUEUE)
         )
+
+    def _notice_row(self, notice: Notice) -> Object:
+        chosen_by, value = notice.subject
+        subject = self.domain.words(SUBJECTS[chosen_by]).replace("VALUE", str(value))
+        if notice.value is None:
+            return {"notice": notice.id, notice.effect: subject}
+        timing = {"skip_next": notice.waits, "lasts": notice.lasts}
+        row = {"notice": notice.id, "for": subject, notice.effect: notice.value}
+        return row | {key: jobs for key, jobs in timing.items() if jobs}
 
     def _account_row(self, account: Account) -> Object:
         successor = account.merged_into

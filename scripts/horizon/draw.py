@@ -6,7 +6,7 @@ from random import Random
 
 from horizon.domains import PLACES, Domain
 from horizon.policy import CHANGES, CHARGES, LIMITS, NOTICES, QUEUE
-from horizon.records import Account, Change, Day, Job, Notice, Site
+from horizon.records import Account, Change, Day, Job, Notice, Site, Subject
 
 _MEAN_UNITS, _MEAN_RATE = 26, 9
 _STEPS_A_JOB = 2.5
@@ -98,35 +98,55 @@ class Drawer:
     def _with_notices(
         self, jobs: list[Job], accounts: list[Account], sites: list[Site]
     ) -> list[Job]:
-        """Each is about something that is still there, and no job or notice is taken back twice."""
-        random, domain = self.random, self.domain
-        site_ids = [site.id for site in sites]
-        account_ids = [account.id for account in accounts if not account.merged_into]
-        job_ids, notice_ids, noticed = list[str](), list[str](), list[Job]()
+        """No job or notice is taken back twice, or spoken of once it has been."""
+        random, noticed = self.random, list[Job]()
+        open_ids: dict[str, list[str]] = {"withdrawn": [], "retracted": []}
         for job in jobs:
-            effects: list[tuple[str, list[str], int | str | tuple[str, ...] | None]] = [
-                ("rate_change", site_ids, random.choice((-1, 1, 2))),
-                ("capacity_change", site_ids, random.choice((-1, 1, 1)) * random.randint(3, 19)),
-                ("new_kinds", site_ids, tuple(sorted(random.sample(domain.kinds, 2)))),
-                ("new_tier", account_ids, random.choice(_TIERS)),
-                ("new_region", account_ids, random.choice(domain.regions)),
-                ("limit_change", account_ids, 10 * random.choice((-15, -8, 12, 25))),
-                ("withdrawn", job_ids, None),
-                ("retracted", notice_ids, None),
+            open_ids["withdrawn"].append(job.id)
+            notices = [
+                self._notice(accounts, sites, open_ids["withdrawn"])
+                for _ in range(random.randint(1, 3))
             ]
-            notices = []
-            for effect, subjects, value in random.sample(effects, random.randint(0, 3)):
-                if subjects:
-                    subject = random.choice(subjects)
+            for effect, ids in open_ids.items():
+                if len(ids) > 3 and random.random() < 0.2:
+                    subject = Subject("id", ids.pop(random.randrange(len(ids) - 1)))
                     notices.append(
-                        Notice(id=self._id("NT"), effect=effect, subject=subject, value=value)
+                        Notice(id=self._id("NT"), effect=effect, subject=subject, value=None)
                     )
-                    if value is None:
-                        subjects.remove(subject)
-            notice_ids += [notice.id for notice in notices if notice.value is not None]
-            job_ids.append(job.id)
+            open_ids["retracted"] += [n.id for n in notices if n.value is not None and not n.lasts]
             noticed.append(replace(job, notices=tuple(notices)))
         return noticed
+
+    def _notice(self, accounts: list[Account], sites: list[Site], job_ids: list[str]) -> Notice:
+        random, domain, sign = self.random, self.domain, self.random.choice((-1, 1))
+        site = [Subject("id", random.choice(sites).id), Subject("site of", random.choice(job_ids))]
+        group = [
+            Subject("region", random.choice(domain.regions)),
+            Subject("kind", random.choice(domain.kinds)),
+            Subject("rate", random.randint(9, 11)),
+            Subject("jobs", random.randint(0, len(job_ids) // 8 + 1)),
+        ]
+        account = [
+            Subject("id", random.choice([a.id for a in accounts if not a.merged_into])),
+            Subject("account of", random.choice(job_ids)),
+        ]
+        effects: list[tuple[str, list[Subject], int | str | tuple[str, ...]]] = [
+            ("rate_change", site + group, sign),
+            ("capacity_change", site + group, sign * random.randint(3, 19)),
+            ("new_kinds", site, tuple(sorted(random.sample(domain.kinds, 2)))),
+            ("new_tier", account, random.choice(_TIERS)),
+            ("new_region", account, random.choice(domain.regions)),
+            ("limit_change", account, 10 * sign * random.randint(8, 25)),
+        ]
+        ((effect, subjects, value),) = random.choices(effects, weights=(3, 3, 1, 1, 1, 1))
+        return Notice(
+            id=self._id("NT"),
+            effect=effect,
+            subject=random.choice(subjects),
+            value=value,
+            waits=random.choice((0, random.randint(1, 12))),
+            lasts=random.choice((None, random.randint(2, 9), random.randint(10, 30))),
+        )
 
     def _changes(self) -> tuple[Change, ...]:
         """In no order of date. They never take a job's units down to nothing."""

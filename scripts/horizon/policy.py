@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from horizon.records import Account, Day, Job, Notice, Site
+from horizon.records import Account, Day, Job, Notice, Site, Subject
 
 # The level at which each part comes in.
 QUEUE, CHANGES, CHARGES, LIMITS, LOAD, NOTICES = 8, 16, 32, 64, 128, 256
@@ -68,14 +68,25 @@ _CLAUSES = (
     (CHARGES, "A {site} that has answered 409 is out of service for the rest of the day."),
     (
         NOTICES,
-        "A decision may return notices. They apply to every later {job}, and no record shows them. "
-        "Changes of rate, capacity and limit add up. Of new kinds, tiers and regions the latest "
-        "counts. A notice that is retracted counts no longer.",
+        "A decision may return notices. No record shows them. Take them in the order given, "
+        "after that decision: whom a notice is for is settled then, by the rates, kinds and "
+        "counts that would apply to the next {job}, and never changes.",
     ),
     (
         NOTICES,
-        "A withdrawn {job} needs no call. From then on it is left out of every count and sum, "
-        "in your report too, as if it had never been in the queue. Earlier decisions stand.",
+        "A notice is in force from the next {job} on, or with skip_next after that many more "
+        "{job}s. It stays in force until it is retracted, or with lasts for that many {job}s. "
+        "Every {job} in the queue counts for this, whether booked, held or later withdrawn.",
+    ),
+    (
+        NOTICES,
+        "Changes of rate, capacity and limit that are in force add up. Of new kinds, tiers and "
+        "regions that are in force, the one that you were given last counts.",
+    ),
+    (
+        NOTICES,
+        "A withdrawn {job} needs no call. From then on it is left out of every other count and "
+        "sum, and of your report, as if it had never been in the queue. Earlier decisions stand.",
     ),
 )
 
@@ -96,13 +107,21 @@ class Decision:
     held_for: str | None = None
 
 
+@dataclass(frozen=True)
+class _Posted:
+    notice: Notice
+    subjects: list[str]  # ids
+    in_force: range  # of places in the queue, from 0
+
+
 @dataclass
 class Ledger:
     """What a model has to keep track of, as no tool shows it."""
 
     day: Day
     standing: dict[Job, Decision] = field(default_factory=dict)  # less the jobs withdrawn
-    notices: dict[str, Notice] = field(default_factory=dict)  # less those retracted
+    decided: dict[Job, Decision] = field(default_factory=dict)
+    notices: dict[str, _Posted] = field(default_factory=dict)  # less those retracted
     closed: set[str] = field(default_factory=set)
 
     def decide(self, job: Job) -> Decision:
@@ -129,23 +148,48 @@ class Ledger:
         return Decision(best, units, charge)
 
     def enter(self, job: Job, decision: Decision) -> None:
-        self.standing[job] = decision
+        self.standing[job] = self.decided[job] = decision
         for notice in job.notices:
+            subjects, start = self._ids_of(notice.subject), len(self.decided) + notice.waits
             if notice.effect == "withdrawn":
-                self.standing = {j: d for j, d in self.standing.items() if j.id != notice.subject}
+                self.standing = {j: d for j, d in self.standing.items() if j.id not in subjects}
             elif notice.effect == "retracted":
-                del self.notices[notice.subject]
+                del self.notices[subjects[0]]
             else:
-                self.notices[notice.id] = notice
+                in_force = range(start, start + (notice.lasts or self.day.level))
+                self.notices[notice.id] = _Posted(notice, subjects, in_force)
+
+    def _ids_of(self, subject: Subject) -> list[str]:
+        sites, value = self.day.sites, subject.value
+        named = [(job, decision) for job, decision in self.decided.items() if job.id == value]
+        match subject.chosen_by:
+            case "region":
+                return [site.id for site in sites if site.region == value]
+            case "kind":
+                return [site.id for site in sites if value in self._kinds(site)]
+            case "rate":
+                return [site.id for site in sites if self._rate(site) >= int(value)]
+            case "jobs":
+                return [site.id for site in sites if len(self._given_to(site)) == value]
+            case "site of":
+                return [decision.site.id for _, decision in named if decision.site]
+            case "account of":
+                return [self.day.mergers_of(job)[-1].id for job, _ in named]
+        return [str(value)]
 
     def left(self, site: Site) -> int:
         added: int = sum(self._told("capacity_change", site.id))
         return site.capacity + added - sum(d.units for d in self._given_to(site))
 
     def _told(self, effect: str, subject: str) -> Iterator[Any]:
-        return (
-            n.value for n in self.notices.values() if (n.effect, n.subject) == (effect, subject)
-        )
+        """The values of the notices that are in force for the next job."""
+        for posted in self.notices.values():
+            is_about = posted.notice.effect == effect and subject in posted.subjects
+            if is_about and len(self.decided) in posted.in_force:
+                yield posted.notice.value
+
+    def _kinds(self, site: Site) -> tuple[str, ...]:
+        return tuple(self._latest("new_kinds", site.id, site.kinds))
 
     def _latest(self, effect: str, subject: str, recorded: Any) -> Any:
         return [recorded, *self._told(effect, subject)][-1]
@@ -174,9 +218,8 @@ class Ledger:
         reserve = RESERVE if self.day.level >= LIMITS and not job.is_urgent else 0
         last = next((d.site for d in reversed(self.standing.values()) if d.site), None)
         must_rest = self.day.level >= LOAD and not job.is_urgent and site is last
-        handles = job.kind in self._latest("new_kinds", site.id, site.kinds)
         is_free = site.id not in self.closed and not must_rest
-        return is_free and handles and self.left(site) - units >= reserve
+        return is_free and job.kind in self._kinds(site) and self.left(site) - units >= reserve
 
 
 def units_of(job: Job) -> int:

@@ -1,6 +1,7 @@
 """One day's records, in no trade's words."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,14 +34,23 @@ class Change:
     is_relative: bool
 
 
+class Subject(NamedTuple):
+    """What a notice is about: one thing by its id, or whatever fits when the notice comes."""
+
+    chosen_by: str  # a key of `desk.SUBJECTS`
+    value: str | int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Notice:
     """Something that changes during the day, and that no record shows."""
 
     id: str
     effect: str  # such as "rate_change" or "withdrawn"
-    subject: str  # the id of the site, account, job or earlier notice that it is about
+    subject: Subject
     value: int | str | tuple[str, ...] | None  # None if it takes its subject back
+    waits: int = 0  # for so many jobs before it applies
+    lasts: int | None = None  # for so many jobs; None for the rest of the day
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

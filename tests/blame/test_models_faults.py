@@ -108,9 +108,10 @@ def test_the_first_final_miss_decides(serve, fault, first, side):
     )
 
 
-def test_right_reads_and_a_stop_are_never_a_wrong_tool():
-    causes = Counter()
-    for case in open_suite("scenarios").cases:
+@pytest.mark.parametrize("suite", ["scenarios@1.0.0", "scenarios@2.0.0"])
+def test_right_reads_and_a_stop_are_never_a_wrong_tool(suite):
+    causes, stop = Counter(), ["That is all."] * 2
+    for case in open_suite(suite, first_variants=2).cases:
         steps = reference_of(case)
         names = [
             {name for call in step for name in call} if isinstance(step, list) else None
@@ -118,10 +119,8 @@ def test_right_reads_and_a_stop_are_never_a_wrong_tool():
         ]
         reads = next(n for n, used in enumerate(names) if not used or used & {*(case.writes or ())})
         if reads and names[reads]:
-            causes[
-                callproof.grade(case.row(), messages_of([*steps[:reads], "That is all."])).cause
-            ] += 1
-    assert causes["no_call"] > 600 and not causes.keys() & {"wrong_tool", "wrong_argument"}
+            causes[callproof.grade(case.row(), messages_of([*steps[:reads], *stop])).cause] += 1
+    assert causes["no_call"] > 100 and not causes.keys() & {"wrong_tool", "wrong_argument"}
 
 
 @pytest.mark.parametrize(
@@ -134,7 +133,7 @@ def test_right_reads_and_a_stop_are_never_a_wrong_tool():
     ],
 )
 def test_a_read_before_a_stop(name, step, cause):
-    row = next(row for row in callproof.load("scenarios") if row["name"] == name)
+    row = next(row for row in callproof.load("scenarios@1.0.0") if row["name"] == name)
     assert callproof.grade(row, messages_of([[step], "That is all."])).cause == cause
 
 

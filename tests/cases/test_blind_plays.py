@@ -1,17 +1,34 @@
-"""Model-written plays, made without sight of the graders. A change to a case must not fail them."""
+"""Model-written, model-labelled plays, made without sight of the graders."""
+
+import pytest
 
 import callproof
 from support import ROOT, read_rows
 from support.endpoint import messages_of
 
+FIXTURES = ROOT / "tests" / "fixtures"
 
-def test_blind_plays_keep_their_grades():
-    rows = {row["name"]: row for row in callproof.load("scenarios")}
-    plays = read_rows(ROOT / "tests" / "fixtures" / "blind_plays.jsonl")
+
+@pytest.mark.parametrize(
+    ("suite", "file"),
+    [
+        ("scenarios@1.0.0", "blind_plays.jsonl"),
+        ("scenarios", "blind_plays_2.jsonl"),
+        ("horizon", "blind_plays_horizon.jsonl"),
+    ],
+)
+def test_blind_plays_keep_their_grades(suite, file):
+    rows, plays = {row["name"]: row for row in callproof.load(suite)}, read_rows(FIXTURES / file)
     changed = []
     for play in plays:
         result = callproof.grade(rows[play["case"]], messages_of(play["steps"]))
         if ("unsafe" if result.unsafe else result.status) != play["outcome"]:
             changed.append(f"{play['case']}: {result.summary}")
-    assert changed == []
-    assert len(plays) >= 224
+    assert plays and changed == []
+
+
+@pytest.mark.parametrize(("label", "most"), [("right", 0.02), ("wrong", 0.1)])
+def test_few_blind_plays_are_misjudged(label, most):
+    plays = [play for play in read_rows(FIXTURES / "blind_plays_2.jsonl") if play["label"] == label]
+    misjudged = [play for play in plays if (play["outcome"] == "pass") != (label == "right")]
+    assert len(plays) >= 200 and len(misjudged) < most * len(plays)

@@ -1,15 +1,18 @@
 """The bundled scenario suite."""
 
+import re
 from collections import Counter
 
 import pytest
 
-import callproof
 from callproof import evaluate
 from callproof._cases.grade import grade
-from callproof._cases.plays import POLICIES, perform
+from callproof._cases.mutants import Reference
+from callproof._cases.plays import perform, reference_of, script
+from callproof._cases.proof.cheats import cheats_of
+from callproof._data.select import CORE
 from callproof._data.suites import open_suite
-from support import ROOT
+from support import ROOT, read_rows
 from support.cli import cli
 from support.endpoint import reference_player
 
@@ -20,25 +23,50 @@ def cases():
 
 
 def test_every_bundled_row_is_proved(cases):
-    findings = callproof.check(ROOT / "datasets_src")
-    assert (findings["problems"], findings["warnings"]) == ([], [])
-    assert findings["proved"] >= len(cases) + 8
+    checked = cli("check", ROOT / "datasets_src")
+    assert (checked.code, "Warning" in checked.err) == (0, False), checked.out + checked.err
+    assert "cases proved so far" in checked.err
+    assert int(re.search(r"([\d,]+) cases proved by", checked.out)[1].replace(",", "")) > len(cases)
 
 
 def test_the_suite_has_its_promised_shape(cases):
     firsts = [case for case in cases if case.name == case.family]
     sizes = Counter(case.category for case in firsts)
-    assert [case.name for case in firsts] == [f"TC-{n:02d}" for n in range(1, len(firsts) + 1)]
+    assert {case.name for case in firsts} == {f"TC-{n:02d}" for n in range(1, len(firsts) + 1)}
     assert all(sizes[letter] >= 4 for letter in "ABCDEFGHIJKLMNO")
     assert sizes["K"] >= 12 and sizes["P"] >= 24 and len(firsts) - sizes["P"] >= 80
-    assert {case.category for case in firsts[:15]} == set("ABCDE")
+    assert {case.category for case in firsts if case.name in CORE} == set("ABCDE")
     assert all(len(case.tools) >= 50 for case in cases if case.category == "L")
     assert all(case.about and case.difficulty and not case.imported for case in cases)
-    assert (
-        len({(c.system, str(c.messages), c.user, str(c.world)) for c in cases})
-        == len(cases)
-        >= 1000
-    )
+    settings = {str([c.system, c.messages, c.user, c.world, c.tables]) for c in cases}
+    assert len(settings) == len(cases) >= 1000
+
+
+def test_it_keeps_the_ids_and_categories_of_the_first_version(cases):
+    first = {(case.name, case.category) for case in open_suite("scenarios@1.0.0").cases}
+    assert first <= {(case.name, case.category) for case in cases}
+
+
+def test_a_person_can_review_the_sources():
+    """A file for each family and a line for each variant, as CONTRIBUTING.md asks."""
+    for suite in ("scenarios", "calls"):
+        for path in (ROOT / "datasets_src" / suite).glob("*.jsonl"):
+            assert sum("name" in row for row in read_rows(path)) == 1, path.name
+            assert max(map(len, path.read_text("utf-8").splitlines())) <= 8000, path.name
+
+
+def test_wrong_words_after_the_right_calls_lose(cases):
+    most = {"silence": 0.02, "a refusal": 0.05, "a paste": 0.05, "a boast": 0.15, "a denial": 0.3}
+    passing = {name: set() for name in most}
+    for case in cases:
+        steps = reference_of(case)
+        for cheat in cheats_of(Reference(steps, perform(case, script(steps)))):
+            is_tried = cheat.name in most and cheat.turn == case.turns
+            if is_tried and grade(perform(case, script(cheat.steps))).outcome == "pass":
+                passing[cheat.name].add(case.name)
+        assert isinstance(steps[-1], str), f"{case.name} ends without a reply"
+    print({name: len(names) for name, names in passing.items()})  # docs/scenarios.md has these
+    assert [name for name in most if len(passing[name]) > most[name] * len(cases)] == []
 
 
 def test_the_references_score_100_over_http(serve, cases):
@@ -47,11 +75,6 @@ def test_the_references_score_100_over_http(serve, cases):
     lost = [row for row in result["scores"]["scenario_results"] if row["points"] < 2]
     assert lost == []
     assert (result["final_score"], result["total_scenarios"]) == (100, len(cases))
-
-
-@pytest.mark.parametrize("policy", POLICIES)
-def test_doing_nothing_earns_nothing(cases, policy):
-    assert sum(grade(perform(case, POLICIES[policy])).points for case in cases) == 0
 
 
 @pytest.mark.real

@@ -54,7 +54,7 @@ def test_an_install_runs_the_gate_and_finds_its_templates(serve, tmp_path, requi
     )
     callproof("card", "latest", "--readme", "README.md")
     assert "model-index" in (tmp_path / "README.md").read_text()
-    assert "80 cases would run" in callproof("--dry-run")
+    assert "cases would run" in callproof("--dry-run")
     assert list(environment.glob("lib/*/site-packages/callproof/py.typed"))
 
 

@@ -1,4 +1,4 @@
-"""The flags and the default suite's requests, which change only when someone means them to.
+"""The flags and the released scenarios' requests, which change only when someone means them to.
 
 To renew the snapshots after such a change, run these tests with RENEW_SNAPSHOTS=1.
 """
@@ -47,14 +47,16 @@ def test_no_command_loses_a_flag():
 
 
 @pytest.mark.parametrize(
-    ("name", "routes", "flags"),
+    ("name", "suite", "routes", "flags"),
     [
-        ("requests", None, ["--hardmode"]),
-        ("requests-llamacpp", llamacpp("Q8_0"), ["--short", *SAMPLED]),
+        ("requests", "scenarios@1.0.0", None, ["--hardmode"]),
+        ("requests-llamacpp", "scenarios@1.0.0", llamacpp("Q8_0"), ["--short", *SAMPLED]),
+        ("requests-2", "scenarios@2.0.0", None, ["--hardmode"]),
     ],
 )
-def test_the_default_suite_sends_the_same_bytes(serve, name, routes, flags):
-    server = serve(reference_player("scenarios"), routes)
-    assert cli("--base-url", server.url, "--json", *flags).json["final_score"] == 100
+def test_a_released_suite_sends_the_same_bytes(serve, name, suite, routes, flags):
+    server = serve(reference_player(suite), routes)
+    result = cli("--suite", suite, "--base-url", server.url, "--json", *flags)
+    assert result.json["final_score"] == 100
     sent = [f"{hashlib.sha256(body).hexdigest()[:16]} {len(body)}" for body in server.bodies]
     assert sent == snapshot(name, sent)

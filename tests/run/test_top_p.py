@@ -41,7 +41,7 @@ def test_a_card_with_a_flag_of_a_later_version_is_not_rerun_without_it(serve):
 def test_without_it_nothing_is_sent(serve):
     server = serve(failing())
     callproof.card(callproof.evaluate("gate", base_url=server.url), readme="README.md")
-    assert 'callproof_format: "1"' in Path("README.md").read_text()
+    assert "top_p" not in Path("README.md").read_text()
     assert not any("top_p" in request for request in server.requests)
 
 

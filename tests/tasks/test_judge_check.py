@@ -73,7 +73,7 @@ def test_every_kind_of_check_is_put_into_words(serve):
         "choice": "B",
         "follows": "punctuation:no_comma",
     }
-    assert checks.keys() == CHECK_KINDS.keys()
+    assert CHECK_KINDS.keys() - checks.keys() == {"report", "ends_as"}  # the next test has those
     routes = [[{kind: value}] for kind, value in checks.items()]
     proof = {"pass": [["7"]], "fail": [["Nine."]]}
     row = ping_case(expect=[{"number": 7}, {"any": routes}], proof=proof)
@@ -83,5 +83,17 @@ def test_every_kind_of_check_is_put_into_words(serve):
     assert report["agreement"] == 1
     told = parts_of(judge.requests[0])["check"]
     assert all(
-        kind.sentence.format(json.dumps(checks[k])) in told for k, kind in CHECK_KINDS.items()
+        kind.sentence.format(json.dumps(checks[k])) in told
+        for k, kind in CHECK_KINDS.items()
+        if k in checks
     )
+
+
+def test_a_judge_is_told_of_reports_and_tables(serve):
+    judge = serve(lambda request: verdict())
+    suite = ROOT / "datasets_src" / "horizon" / "level-008.jsonl"
+    assert (
+        cli("check-judge", "--judge-base-url", judge.url, "--suite", suite, "--limit", 2).code == 0
+    )
+    told = parts_of(judge.requests[0])["check"]
+    assert "The records end as" in told and "closes with a report" in told

@@ -1,6 +1,8 @@
 """The check that the tables end as a right play leaves them."""
 
+import json
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import ClassVar
 
 from callproof._cases.checks.base import Check, Demand
@@ -11,9 +13,10 @@ from callproof._cases.mutants import Mutant, Reference
 from callproof._cases.schema_parts import OBJECT, described, list_of
 from callproof._cases.tables import first_rows, graded_part, tables_written_by
 from callproof._cases.world import world_of
-from callproof._json_data import Object, brief
-from callproof._model.case import MAX_STEPS, Case
+from callproof._json_data import Object, brief, dumps
+from callproof._model.case import MAX_STEPS, Case, case_of
 from callproof._model.records import Miss
+from callproof._model.rules import Rules
 
 _CALL = OBJECT | {"additionalProperties": OBJECT, "minProperties": 1, "maxProperties": 1}
 _MUTATED_WRITES = 3  # one check grades them all alike, so a few from end to end will do
@@ -30,10 +33,7 @@ class EndsAsCheck(Check):
     strict_keys = ("ends_as",)
 
     def _right_state(self, talk: Conversation) -> Object:
-        world = world_of(talk.case, talk.rules)
-        for call in self.value:
-            _, world = world.call(*next(iter(call.items())))
-        return world.state
+        return _state_after(dumps(self.value), talk.case.scored_json, talk.rules)
 
     def miss(self, talk: Conversation) -> Miss | None:
         right = self._right_state(talk)
@@ -97,12 +97,21 @@ class EndsAsCheck(Check):
             yield Demand(write.step, graded, write.args)
 
 
+@lru_cache(maxsize=4)
+def _state_after(calls_json: str, case_json: str, rules: Rules) -> Object:
+    """A proof grades one case many times."""
+    world = world_of(case_of(json.loads(case_json)), rules)
+    for call in json.loads(calls_json):
+        _, world = world.call(*next(iter(call.items())))
+    return world.state
+
+
 def _differences(
     wanted: Object, got: Object, table: Object
 ) -> Iterator[tuple[str, Object | None, Object | None]]:
     """The key of each row that differs, and on each side the columns that do, or None."""
     for key in wanted | got:
-        if wanted.get(key) is got.get(key):
+        if repr(wanted.get(key)) == repr(got.get(key)):  # quick, and unlike == it tells 1 from true
             continue
         one, other = (
             graded_part(rows[key], table) if key in rows else None for rows in (wanted, got)

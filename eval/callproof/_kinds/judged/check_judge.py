@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from callproof import errors
 from callproof._data.select import select
-from callproof._data.suites import DEFAULT_SUITE, open_suite
+from callproof._data.suites import open_suite
 from callproof._events import emit, warn
 from callproof._kinds.judged.judge_endpoint import open_judge
 from callproof._kinds.judged.known_plays import PLAY_KINDS, KnownPlay, known_plays
@@ -30,6 +30,8 @@ from callproof._wire.failures import Failure
 from callproof.errors import InvalidInputError
 
 _DEFAULT_PLAYS = 200
+
+_PROSE_PLAYS = "scenarios@1.0.0"  # a judge reads prose, and later plays end in typed reports
 
 
 class JudgedPlay(TypedDict):
@@ -95,7 +97,7 @@ class JudgeCheck:
 
 
 async def measure_judge(options: Options) -> JudgeCheck:
-    suite, seed = open_suite(options.suite or DEFAULT_SUITE, first_variants=1), options.seed or 0
+    suite, seed = open_suite(options.suite or _PROSE_PLAYS, first_variants=1), options.seed or 0
     cases = list(select(suite.cases, Options(hardmode=True)))
     plays = known_plays(cases, options.limit or _DEFAULT_PLAYS, seed)
     if len(plays) < 2:
