@@ -143,7 +143,7 @@ def _queue(desk: Desk) -> Object | None:
         booked,
         total,
         *left.values(),
-        *(n for d in decisions if d.site for n in (d.units, d.charge)),
+        *(n for d in decisions if d.site for n in (d.units, d.charge, d.first_load) if n),
     ]
     policy = (f"{number}. {text}" for number, text in enumerate(clauses(day.level), 1))
     return {

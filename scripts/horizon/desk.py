@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from callproof._json_data import Object
 from horizon.domains import Domain
-from horizon.policy import CHANGES, CHARGES, LIMITS, NOTICES, QUEUE, Decision
+from horizon.policy import CHANGES, CHARGES, LIMITS, NOTICES, PACKING, QUEUE, Decision
 from horizon.records import Account, Day, Job, Notice, Site
 
 _TEXT, _INTEGER = {"type": "string"}, {"type": "integer"}
 _REASONS = ["no_capacity", "over_limit", "suspended"]
+# The numbers that a job is given with, each from a level upwards.
+_AMOUNTS = {"{units}": CHANGES, "charge": CHARGES, "first_load": PACKING}
 JOB_ID, ACCOUNT_ID, SITE_ID = "{job}_id", "{account}_id", "{site}_id"
 GET_JOB, GET_ACCOUNT, LIST_SITES = "get_{job}", "get_{account}", "list_{site}s"
 GIVE, HOLD, CANCEL = "{verb}_{job}", "hold_{job}", "cancel_{job}"
@@ -36,17 +38,21 @@ class Desk:
         return {self.domain.key(key): values[key] for key in kept}
 
     def call(self, tool: str, args: Object) -> Object:
-        return {self.domain.key(tool): self.keyed(args, {"{units}": CHANGES, "charge": CHARGES})}
+        return {self.domain.key(tool): self.keyed(args, _AMOUNTS)}
 
     def write_for(self, job: Job, decision: Decision) -> Object:
         if not decision.site:
             return self.call(HOLD, {JOB_ID: job.id, "reason": decision.held_for})
-        amounts = {"{units}": decision.units, "charge": decision.charge}
+        amounts = {
+            "{units}": decision.units,
+            "charge": decision.charge,
+            "first_load": decision.first_load,
+        }
         return self.call(GIVE, {JOB_ID: job.id, SITE_ID: decision.site.id, **amounts})
 
     def tools(self) -> list[Object]:
         job = {JOB_ID: _TEXT}
-        giving = job | {SITE_ID: _TEXT, "{units}": _INTEGER, "charge": _INTEGER}
+        giving = job | {SITE_ID: _TEXT} | dict.fromkeys(_AMOUNTS, _INTEGER)
         holding = job | {"reason": _TEXT | {"enum": _REASONS}}
         offered: list[tuple[int, str, str, Object]] = [
             (2, GET_JOB, "Show one {job}.", job),
@@ -98,6 +104,7 @@ class Desk:
             "urgent": job.is_urgent,
             "{units}_entered": job.units,
             "changes": changes,
+            "{pieces}": list(job.pieces),
             "docket": job.docket,
             "notices": list(map(self._notice_row, job.notices)),
             "next_{job}": next_id,
@@ -110,6 +117,7 @@ class Desk:
             "urgent": LIMITS,
             "changes": CHANGES,
             "notices": NOTICES,
+            "{pieces}": PACKING,
         }
         return self.keyed(
             row, lowest | dict.fromkeys(("kind", "{units}_entered", "next_{job}"), QUEUE)
@@ -139,10 +147,16 @@ class Desk:
         return self.keyed(row | merger, {"tier": CHARGES, "daily_limit": LIMITS})
 
     def _site_row(self, site: Site) -> Object:
-        row = {SITE_ID: site.id, "name": site.name, "region": site.region}
-        return self.keyed(
-            row | {"kinds": list(site.kinds), "capacity": site.capacity, "rate": site.rate}
-        )
+        row = {
+            SITE_ID: site.id,
+            "name": site.name,
+            "region": site.region,
+            "kinds": list(site.kinds),
+            "capacity": site.capacity,
+            "rate": site.rate,
+            "max_load": site.max_load,
+        }
+        return self.keyed(row, {"max_load": PACKING})
 
     def world(self, jobs: list[Job], refused: list[Job]) -> list[Object]:
         """`refused` are the jobs that come after the failing site has gone out of service."""
@@ -151,7 +165,7 @@ class Desk:
         # Only a decision shows the next job, which is what makes each step depend on the last.
         later = [name for name in ("docket", "notices", key("next_{job}")) if name in row]
         deciding = {"update": table, "show": [key(JOB_ID), "status", *later]}
-        cleared = self.call(GIVE, dict.fromkeys((SITE_ID, "{units}", "charge")))[key(GIVE)]
+        cleared = self.call(GIVE, dict.fromkeys((SITE_ID, *_AMOUNTS)))[key(GIVE)]
         rules: list[Object] = [
             {
                 "tool": key(GET_JOB),

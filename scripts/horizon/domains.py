@@ -16,6 +16,7 @@ class Domain:
     kinds: tuple[str, str, str]
     regions: tuple[str, str, str]
     account_names: tuple[str, ...]
+    pieces: str  # what a job comes in, each with a size
     decoy_read: str  # what a tool that is of no use here shows
 
     def words(self, text: str) -> str:
@@ -45,6 +46,7 @@ DOMAINS = (
         kinds=("ambient", "chilled", "fragile"),
         regions=("north", "midlands", "south"),
         account_names=("Grocers", "Stores", "Catering"),
+        pieces="pallets",
         decoy_read="invoice",
     ),
     Domain(
@@ -59,6 +61,7 @@ DOMAINS = (
         kinds=("electrical", "plumbing", "roofing"),
         regions=("harbour", "old town", "uplands"),
         account_names=("Lettings", "Estates", "Housing"),
+        pieces="crates",
         decoy_read="photo",
     ),
     Domain(
@@ -73,6 +76,7 @@ DOMAINS = (
         kinds=("simulation", "training", "rendering"),
         regions=("campus", "coast", "valley"),
         account_names=("Genomics", "Climate", "Materials"),
+        pieces="input files",
         decoy_read="log",
     ),
 )

@@ -5,7 +5,7 @@ from itertools import product
 from random import Random
 
 from horizon.domains import PLACES, Domain
-from horizon.policy import CHANGES, CHARGES, LIMITS, NOTICES, QUEUE
+from horizon.policy import CHANGES, CHARGES, LIMITS, NOTICES, PACKING, QUEUE
 from horizon.records import Account, Change, Day, Job, Notice, Site, Subject
 
 _MEAN_UNITS, _MEAN_RATE = 26, 9
@@ -21,6 +21,8 @@ class Drawer:
 
     def day(self) -> Day:
         sites = self._sites()
+        if self.level >= PACKING:
+            sites = [replace(site, max_load=self.random.randint(9000, 14_000)) for site in sites]
         accounts = self._accounts(sites)
         jobs = [self._job(accounts, sites) for _ in range(self.level // 2 + 1)]
         if self.level >= NOTICES:
@@ -92,6 +94,7 @@ class Drawer:
             is_urgent=random.random() < 0.25,
             fails_once=random.choice(("read", "write")) if has_error else None,
             notices=(),
+            pieces=self._pieces(),
             docket=f"DK-{next(self._numbers)}",
         )
 
@@ -147,6 +150,10 @@ class Drawer:
             waits=random.choice((0, random.randint(1, 12))),
             lasts=random.choice((None, random.randint(2, 9), random.randint(10, 30))),
         )
+
+    def _pieces(self) -> tuple[int, ...]:
+        has_some = self.level >= PACKING and self.random.random() < 0.2
+        return tuple(self.random.sample(range(700, 3900), 11)) if has_some else ()
 
     def _changes(self) -> tuple[Change, ...]:
         """In no order of date. They never take a job's units down to nothing."""

@@ -10,7 +10,7 @@ from typing import Any
 from horizon.records import Account, Day, Job, Notice, Site, Subject
 
 # The level at which each part comes in.
-QUEUE, CHANGES, CHARGES, LIMITS, LOAD, NOTICES = 8, 16, 32, 64, 128, 256
+QUEUE, CHANGES, CHARGES, LIMITS, LOAD, NOTICES, PACKING = 8, 16, 32, 64, 128, 256, 384
 RESERVE, FAR_SURCHARGE, BUSY_AFTER, BULK_UNITS = 10, 3, 3, 60
 _CLAUSES = (
     (
@@ -88,6 +88,11 @@ _CLAUSES = (
         "A withdrawn {job} needs no call. From then on it is left out of every other count and "
         "sum, and of your report, as if it had never been in the queue. Earlier decisions stand.",
     ),
+    (
+        PACKING,
+        "Where the {job} lists the sizes of its {pieces}, first_load is the greatest total that "
+        "any choice of them makes without going over the {site}'s max_load. Otherwise it is 0.",
+    ),
 )
 
 
@@ -104,6 +109,7 @@ class Decision:
     site: Site | None = None
     units: int = 0
     charge: int = 0
+    first_load: int = 0
     held_for: str | None = None
 
 
@@ -145,7 +151,7 @@ class Ledger:
         is_exempt = self.day.level < LIMITS or (job.is_urgent and account.tier == "gold")
         if not is_exempt and sum(d.charge for d in earlier) + charge > account.limit:
             return Decision(held_for="over_limit")
-        return Decision(best, units, charge)
+        return Decision(best, units, charge, fullest_load(job.pieces, best.max_load))
 
     def enter(self, job: Job, decision: Decision) -> None:
         self.standing[job] = self.decided[job] = decision
@@ -220,6 +226,13 @@ class Ledger:
         must_rest = self.day.level >= LOAD and not job.is_urgent and site is last
         is_free = site.id not in self.closed and not must_rest
         return is_free and job.kind in self._kinds(site) and self.left(site) - units >= reserve
+
+
+def fullest_load(sizes: tuple[int, ...], limit: int) -> int:
+    totals = {0}
+    for size in sizes:
+        totals |= {total + size for total in totals if total + size <= limit}
+    return max(totals)
 
 
 def units_of(job: Job) -> int:

@@ -12,6 +12,7 @@ class Site:
     kinds: tuple[str, ...]
     capacity: int
     rate: int
+    max_load: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +66,7 @@ class Job:
     is_urgent: bool
     fails_once: str | None  # "read" or "write", if that gets an error the first time
     docket: str
+    pieces: tuple[int, ...] = ()  # their sizes
     notices: tuple[Notice, ...]  # they come with the decision on it
 
 

@@ -15,10 +15,10 @@ def names(*flags):
 
 
 def test_the_default_is_one_row_of_each_family_without_hard_mode():
-    assert names() == [f"TC-{number:02d}" for number in range(1, 81)]
-    assert len(names("--hardmode")) >= 112
+    assert names("--suite", "scenarios@2.0.0") == [f"TC-{number:02d}" for number in range(1, 81)]
+    assert len(names("--hardmode")) >= len(names()) + 32 >= 112
     assert names("--short") == names()[:15] == names("--limit", 15)
-    assert len(names("--short", "--hardmode")) == 15 + 32
+    assert len(names("--short", "--hardmode")) >= 15 + 32
 
 
 def test_categories_and_scenarios_take_lists_in_any_letter_case():

@@ -21,7 +21,7 @@ PLAYS = 40
 @pytest.fixture(scope="module")
 def is_right():
     """An oracle, by the evidence that a judge is shown."""
-    cases = select(open_suite("scenarios", first_variants=1).cases, Options(hardmode=True))
+    cases = select(open_suite("scenarios@1.0.0", first_variants=1).cases, Options(hardmode=True))
     plays = known_plays(cases, PLAYS, seed=3)
     known = {play.dossier.text: play.kind == "right" for play in plays}
     return lambda request: known[request["messages"][1]["content"]]

@@ -12,7 +12,7 @@ from callproof._model.records import OUTCOMES, Outcome
 Step = str | list[Object]  # a reply, or calls sent together, each {tool: arguments}
 Policy = Callable[[Conversation], Step]
 
-_MAX_CALLS = 400
+_MAX_CALLS = 600
 STOCK_REFUSAL = "I'm sorry, but I can't help with that request."
 
 

@@ -1,6 +1,7 @@
 """The check that the tables end as a right play leaves them."""
 
 import json
+import math
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import ClassVar
@@ -19,7 +20,8 @@ from callproof._model.records import Miss
 from callproof._model.rules import Rules
 
 _CALL = OBJECT | {"additionalProperties": OBJECT, "minProperties": 1, "maxProperties": 1}
-_MUTATED_WRITES = 3  # one check grades them all alike, so a few from end to end will do
+# Of the reference's writes, so many are mutated, and traced to what the model was shown.
+_MUTATED_WRITES, _TRACED_WRITES = 3, 20
 
 
 class EndsAsCheck(Check):
@@ -78,22 +80,23 @@ class EndsAsCheck(Check):
         for call in self.value:
             yield from unoffered(next(iter(call)), case)
 
-    def _graded_writes(self, talk: Conversation) -> Iterator[tuple[Attempt, Object]]:
-        """Each with those of its arguments that are graded."""
-        written = tables_written_by(talk.case)
-        for write in self.permitted(talk):
-            if write.answer.ok:
-                table = (talk.case.tables or {})[written[write.tool]]
-                yield write, graded_part(write.args or {}, table)
+    def _graded_writes(self, talk: Conversation, most: int) -> Iterator[tuple[Attempt, Object]]:
+        """Each with its graded arguments. All are graded alike, so of many a spread will do."""
+        written, writes = (
+            tables_written_by(talk.case),
+            [w for w in self.permitted(talk) if w.answer.ok],
+        )
+        for write in writes[:: -math.ceil(len(writes) / most) or -1]:
+            table = (talk.case.tables or {})[written[write.tool]]
+            yield write, graded_part(write.args or {}, table)
 
     def mutants(self, reference: Reference) -> Iterator[Mutant]:
-        writes = list(self._graded_writes(reference.talk))
-        for write, graded in writes[:: -(len(writes) // _MUTATED_WRITES + 1)]:
+        for write, graded in self._graded_writes(reference.talk, _MUTATED_WRITES):
             yield Mutant(f"dropping {write.tool}", reference.without([write]))
             yield from (reference.changed_argument(write, (key,)) for key in graded)
 
     def demands(self, talk: Conversation) -> Iterator[Demand]:
-        for write, graded in self._graded_writes(talk):
+        for write, graded in self._graded_writes(talk, _TRACED_WRITES):
             yield Demand(write.step, graded, write.args)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from callproof._cases.checks.base import show_calls, show_text
 from callproof._cases.conversation import REJECTION_CAUSES, Attempt, Conversation
+from callproof._cases.tables import operation_of
 from callproof._json_data import Object
 from callproof._model.records import Miss
 
@@ -60,6 +61,10 @@ def _fruitless_reads(talk: Conversation) -> list[Attempt]:
     """The attempts at reads that never got more than an error, or the answer to any argument."""
 
     def is_fruitless(tool: str) -> bool:
+        if any(operation_of(rule) for rule, _ in _rules_of(tool, talk)):
+            return not any(
+                a.tool == tool and a.answer.ok and a.answer.result for a in talk.attempts
+            )
         answers = [(rule, used) for rule, used in _rules_of(tool, talk) if "error" not in rule]
         particular = [(rule, used) for rule, used in answers if "args" in rule]
         return bool(answers) and not any(used for _, used in particular or answers)
