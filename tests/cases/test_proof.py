@@ -186,7 +186,7 @@ def test_the_examples_in_the_docs_are_proved(tmp_path):
     examples.write_text("".join(block.split("```")[0] for block in page.split("```json\n")[1:]))
     findings = callproof.check(examples)
     assert (findings["problems"], findings["warnings"]) == ([], [])
-    assert (findings["proved"], findings["unproved"]) == (4, 1)
+    assert (findings["proved"], findings["unproved"]) == (5, 1)
 
 
 def test_placeholders_keep_their_type_alone_and_are_text_inside_text(tmp_path):

@@ -59,7 +59,7 @@ class Options:
         None,
         Role.CASES,
         "S",
-        "scenarios (default), gate, calls, NAME@VERSION, a file, a folder or owner/repo[@rev].",
+        "scenarios (default), gate, calls, horizon, NAME@VERSION, a path or owner/repo[@rev].",
     )
     config: str | None = declare(None, Role.CASES, "NAME", "The dataset's config.")
     split: str | None = declare(None, Role.CASES, "NAME", "The dataset's split.")
