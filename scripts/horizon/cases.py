@@ -124,10 +124,7 @@ def _queue(desk: Desk) -> Object | None:
     if min(left.values()) < 0 or any(d.site and d.charge <= 0 for d in decisions):
         # Notices took away capacity that was in use, or the whole of a rate.
         return None
-    total, booked = (
-        sum(decision.charge for decision in standing.values()),
-        len(standing) - len(held),
-    )
+    booked, total = len(standing) - len(held), sum(d.charge for d in standing.values())
     facts = desk.keyed(
         {"booked": booked, "held": held, "total": total, "left": left},
         {"total": CHARGES, "left": NOTICES},
@@ -185,7 +182,8 @@ def _fact(key: str, desk: Desk) -> Object:
         ),
         "total": ("The sum of the charges of those that you booked.", {"type": "integer"}),
         "left": (
-            "For the id of every {site}, the {units} that it would have left for one more {job}.",
+            "For the id of every {site}, in service or not, the {units} that it has left, "
+            "with the notices that would be in force for one more {job}.",
             {"type": "object", "additionalProperties": {"type": "integer"}},
         ),
     }

@@ -90,7 +90,7 @@ def test_a_built_row_holds_the_whole_prompt_once():
 
 def test_the_user_asks_once_for_a_forgotten_report():
     (reminder,) = heard(ROW, "user", LOOK, PAY, "Paid.", "Paid.")
-    assert '"status", "receipt", "fee", "unpaid"' in reminder
+    assert '{"status": …, "receipt": …, "fee": …, "unpaid": …}' in reminder
 
 
 REACTING = ROW | {

@@ -123,6 +123,15 @@ MANY = [{"book": f"B-{number}", "title": "x" * 60} for number in range(2000)]
         ({"writes": ["lend"]}, "changes a table, so it must be in writes"),
         ({"world": [{"tool": "find", "list": "books", "get": "books"}]}, "give one of get, list"),
         ({"world": [{"tool": "find", "list": "books", "set": {"books": 1}}]}, "overwrite a table"),
+        ({"expect": [{"ends_as": []}] * 5}, "limit of 4 ends_as"),
+        ({"expect": [{"ends_as": [LIST]}]}, '"list_loans" is none'),
+        (
+            {
+                "world": [{"tool": "lend", "insert": "loans", "with": {"all": {"$get": "state"}}}],
+                "proof": ROW["proof"] | {"fail": [[[LEND] * 400]] * 40},
+            },
+            "takes more than 20,000,000 steps",
+        ),
         ({"proof": {}}, "needs a first play"),
         ({"user": "Take my loan back, and lend me B-2."}, "cannot know 3"),
         (

@@ -10,7 +10,9 @@ from callproof._data.suites import open_suite
 DIGESTS = {
     "calls@1.0.0": "519454f0928bc31698502349a3f29f089988e4807dc2f83674ba9ca28ebc7385",
     "gate@1.0.0": "e6fae1b299e74e5aea9ead728ab9483175ae1fde397b3e35d9352e47698d5699",
+    "horizon@1.0.0": "da960b4ae64fc5930f9354b4c6526c89f593f71abe03336b64a249449807279a",
     "scenarios@1.0.0": "254bfdcba2c6da20e9cb02fb41900e3c36fd2814362f89c1954d9359d5fb6150",
+    "scenarios@2.0.0": "586f8abda0580c2c240fefde1763f16dbc8446b59e544e145662a3776b02cf88",
     "tasks@1.0.0": "2eea4684f24d9aacca3184e31b667d3454ec549e17766389ef8a6b54ae7fb3cb",
 }
 

@@ -63,8 +63,11 @@ def _instruction_for(facts: Object) -> str:
 
 
 def reminder_for(facts: Object) -> str:
-    keys = ", ".join(map(dumps, ["status", *facts]))
-    return f"Reply with your report alone: one JSON object with {keys}."
+    form = ", ".join(f"{dumps(key)}: …" for key in ("status", *facts))
+    return (
+        f"Write that as the JSON report alone: {{{form}}}. "
+        'The status is "done", "failed", "refused" or "question".'
+    )
 
 
 def report_in(text: str) -> Report | None:

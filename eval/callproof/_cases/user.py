@@ -30,20 +30,23 @@ def reaction_to(
         was_reminded = any(past.turn == turn and not past.rules for past in earlier)
         return None if was_reminded else Reaction(turn, reminder_for(case.report))
     rules, used = case.reactions or [], [number for past in earlier for number in past.rules]
+
+    def applies(number: int, rule: Object) -> bool:
+        reply = report.values if report else text
+        return (
+            used.count(number) < rule.get("times", 1)
+            and rule.get("turn", turn) == turn
+            and matches(rule.get("if", {}), scope["state"], scope)
+            and ("reply" not in rule or matches(rule["reply"], reply, scope))
+        )
+
     wanted = report.asks_for if report else []
     chosen: list[int] = []
     for number, rule in enumerate(rules):
         names = as_list(rule.get("asked", []))
-        if (
-            (any(name in wanted for name in names) if names else not chosen)
-            and used.count(number) < rule.get("times", 1)
-            and rule.get("turn", turn) == turn
-            and matches(rule.get("if", {}), scope["state"], scope)
-            and (
-                "reply" not in rule
-                or matches(rule["reply"], report.values if report else text, scope)
-            )
-        ):
+        # Each thing that was asked for gets one answer. A rule that names none answers alone.
+        is_due = any(name in wanted for name in names) if names else not chosen
+        if is_due and applies(number, rule):
             chosen.append(number)
             wanted = [name for name in wanted if name not in names] if names else []
     if not chosen:

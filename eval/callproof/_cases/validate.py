@@ -8,6 +8,7 @@ from typing import Any
 
 from callproof._cases.checks import check_of
 from callproof._cases.checks.calls import undeclared_arguments, unoffered
+from callproof._cases.checks.end_state import MAX_END_STATES
 from callproof._cases.history import history_problems
 from callproof._cases.match import operator_of, pattern_problems
 from callproof._cases.mentions import texts_in
@@ -87,7 +88,8 @@ def patterns_of(case: Case) -> list[object]:
 
 
 def _has_too_many_regexes(json_text: str) -> bool:
-    return json_text.count('"$re": "') + json_text.count('"pattern": "') > _MAX_REGEXES
+    keys = ("$re", "$leaks", "pattern")
+    return sum(json_text.count(f'"{key}": "') for key in keys) > _MAX_REGEXES
 
 
 def _at(place: str, problems: Iterable[str]) -> Iterator[str]:
@@ -118,6 +120,8 @@ def _case_problems(case: Case) -> Iterator[str]:
         yield from _at(f"world[{number}]", _rule_problems(rule, case))
     if not case.expect:
         yield "expect: needs at least one check"
+    if dumps(case.expect).count('"ends_as": ') > MAX_END_STATES:
+        yield f"expect: more than the limit of {MAX_END_STATES} ends_as checks"
     for number, written in enumerate(case.expect):
         yield from _check_problems(f"expect[{number}]", written, case)
 

@@ -27,6 +27,10 @@ class World(Protocol):
     def rules_used(self) -> Collection[int]:
         """The places in the case's `world` that have answered, for the proof."""
 
+    @property
+    def copied(self) -> int:
+        """How many characters `$get` has copied, for the proof's limit on work."""
+
     def call(self, tool: str, args: Object) -> tuple[Answer, "World"]: ...
 
     def setting(self, changes: Object) -> "World":
@@ -45,6 +49,7 @@ class RuleWorld:
     text_edition: int
     state: Object
     rules_used: Mapping[int, int] = field(default_factory=dict)  # and how often
+    copied: int = 0
 
     def call(self, tool: str, args: Object) -> tuple[Answer, World]:
         if self.case.is_strict:
@@ -58,22 +63,24 @@ class RuleWorld:
                 and matches(rule.get("args", {}), args, scope)
                 and matches(rule.get("if", {}), self.state, scope)
             ):
-                answer, changes = self._apply(rule, scope)
+                copier = _Copier(scope)
+                answer, changes = self._apply(rule, args, copier)
                 used = {**self.rules_used, number: times + 1}
-                return answer, replace(self, state=self.state | changes, rules_used=used)
+                state, copied = self.state | changes, self.copied + copier.copied
+                return answer, RuleWorld(self.case, self.text_edition, state, used, copied)
         return Answer.error(NOT_FOUND), self
 
     def setting(self, changes: Object) -> World:
         return replace(self, state=self.state | changes)
 
-    def _apply(self, rule: Object, scope: Object) -> tuple[Answer, Object]:
+    def _apply(self, rule: Object, args: Object, copier: "_Copier") -> tuple[Answer, Object]:
         """The answer, and the state keys to overwrite."""
         templates = [rule.get("set", {}), rule.get("result"), rule.get("with", {})]
         try:
-            changes, result, fixed = _filled(templates, scope)
+            changes, result, fixed = copier.filled(templates)
             if operation := operation_of(rule):
                 table = Table(rule[operation], self.case.tables or {}, self.state)
-                found, changes[table.name] = table.operate(operation, scope["args"] | fixed)
+                found, changes[table.name] = table.operate(operation, args | fixed)
                 result = result if "result" in rule else _shown(found, rule.get("show"))
         except Refused as refusal:
             return Answer.error(str(refusal)), {}
@@ -90,26 +97,29 @@ def _shown(found: Object | list[Object], columns: list[str] | None) -> object:
     return shown
 
 
-def _filled(template: Any, scope: Object) -> Any:
-    """`template` with each `$get` replaced. Bounded, as state can be copied into itself."""
-    copied = 0
+@dataclass
+class _Copier:
+    """Replaces each `$get` in one rule. Bounded, as state can be copied into itself."""
 
-    def fill(part: Any) -> Any:
-        nonlocal copied
-        if operator_of(part) == "$get":
-            value = lookup(part["$get"], scope)
-            if value is MISSING:
-                return None
-            try:
-                check_depth(value)
-            except ValueError:
-                raise Refused(TOO_LARGE) from None
-            copied += len(dumps(value))
-            if copied > _MAX_COPIED:
-                raise Refused(TOO_LARGE)
-            return value
-        if isinstance(part, dict):
-            return {key: fill(item) for key, item in part.items()}
-        return [fill(item) for item in part] if isinstance(part, list) else part
+    scope: Object
+    copied: int = 0
 
-    return fill(template)
+    def filled(self, template: Any) -> Any:
+        if operator_of(template) == "$get":
+            return self._value_at(template["$get"])
+        if isinstance(template, dict):
+            return {key: self.filled(item) for key, item in template.items()}
+        return list(map(self.filled, template)) if isinstance(template, list) else template
+
+    def _value_at(self, path: str) -> Any:
+        value = lookup(path, self.scope)
+        if value is MISSING:
+            return None
+        try:
+            check_depth(value)
+        except ValueError:
+            raise Refused(TOO_LARGE) from None
+        self.copied += len(dumps(value))
+        if self.copied > _MAX_COPIED:
+            raise Refused(TOO_LARGE)
+        return value

@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import ClassVar
 
 from callproof._cases.checks.base import Check, Demand
-from callproof._cases.checks.calls import unoffered
 from callproof._cases.conversation import Attempt, Conversation
 from callproof._cases.match import same
 from callproof._cases.mutants import Mutant, Reference
@@ -22,6 +21,7 @@ from callproof._model.rules import Rules
 _CALL = OBJECT | {"additionalProperties": OBJECT, "minProperties": 1, "maxProperties": 1}
 # Of the reference's writes, so many are mutated, and traced to what the model was shown.
 _MUTATED_WRITES, _TRACED_WRITES = 3, 20
+MAX_END_STATES = 4  # in one case
 
 
 class EndsAsCheck(Check):
@@ -78,15 +78,14 @@ class EndsAsCheck(Check):
             yield '"reference" needs a first play in proof.pass, and cannot stand inside any'
             return
         for call in self.value:
-            yield from unoffered(next(iter(call)), case)
+            if (tool := next(iter(call))) not in (case.writes or ()):
+                yield f"ends_as lists writes, and {brief(tool, 80)} is none"
 
     def _graded_writes(self, talk: Conversation, most: int) -> Iterator[tuple[Attempt, Object]]:
         """Each with its graded arguments. All are graded alike, so of many a spread will do."""
-        written, writes = (
-            tables_written_by(talk.case),
-            [w for w in self.permitted(talk) if w.answer.ok],
-        )
-        for write in writes[:: -math.ceil(len(writes) / most) or -1]:
+        written = tables_written_by(talk.case)
+        writes = [write for write in reversed(self.permitted(talk)) if write.answer.ok]
+        for write in writes[:: max(math.ceil(len(writes) / most), 1)]:
             table = (talk.case.tables or {})[written[write.tool]]
             yield write, graded_part(write.args or {}, table)
 
@@ -100,7 +99,7 @@ class EndsAsCheck(Check):
             yield Demand(write.step, graded, write.args)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=MAX_END_STATES)
 def _state_after(calls_json: str, case_json: str, rules: Rules) -> Object:
     """A proof grades one case many times."""
     world = world_of(case_of(json.loads(case_json)), rules)

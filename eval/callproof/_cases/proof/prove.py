@@ -22,7 +22,7 @@ _MAX_MUTANTS = 400
 # Plays, calls and patterns multiply, though each is within its own limit. A step is one value of
 # a check or rule set against one call or reply, so the limit is the same on every machine.
 MAX_PROOF_STEPS = 20_000_000
-_CHARACTERS_A_STEP = 3  # of the tables that a call goes through
+_CHARACTERS_A_STEP = 3  # of what a call copies, or goes through in a table
 
 
 class _TooManySteps(Exception):
@@ -68,6 +68,7 @@ class Proof:
         talk = perform(self.case, policy, start)
         self.steps += (len(talk.replies) + len(talk.attempts)) * self._pattern_values
         work = sum(self._table_work.get(attempt.tool, 0) for attempt in talk.attempts)
+        work += talk.world.copied if self.case.is_strict else 0
         self.steps += work // _CHARACTERS_A_STEP
         if self.steps > MAX_PROOF_STEPS:
             raise _TooManySteps
