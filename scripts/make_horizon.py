@@ -14,7 +14,7 @@ from horizon.domains import DOMAINS
 ROOT = Path(__file__).resolve().parents[1]
 RELEASED_SEED = 1
 # How many cases each domain has at each level. The deepest are long to run, and so are fewer.
-LEVELS = {2: 4, 4: 4, 8: 4, 16: 4, 32: 4, 64: 4, 128: 4, 256: 2, 384: 2}
+LEVELS = {2: 4, 4: 4, 8: 4, 16: 4, 32: 4, 64: 4, 128: 4, 256: 2, 384: 2, 512: 2}
 
 
 def main() -> None:

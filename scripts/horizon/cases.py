@@ -62,7 +62,7 @@ def _single_job(desk: Desk) -> Object | None:
             }
         ],
         "tables": desk.tables([job]),
-        "world": desk.world([job], []),
+        "world": desk.world([job]),
         "expect": [{"ends_as": "reference"}, {"say": job.docket, "rivals": [job.previous_site.id]}],
         "proof": {
             "pass": [reference, ["Shall I go ahead?", *steps]],
@@ -80,13 +80,13 @@ class _Shift:
     ledger: Ledger
     steps: list[Object] = field(default_factory=list)
     errors: list[Object] = field(default_factory=list)  # rules of the world
-    refused: list[Job] = field(default_factory=list)
+    outage_after: Job | None = None
     known_accounts: set[str] = field(default_factory=set)
 
     def work(self, job: Job) -> None:
         desk, day = self.desk, self.desk.day
-        if day.failing_site and len(self.steps) > day.level / 3:
-            self.refused.append(job)
+        if day.failing_site and not self.outage_after and len(self.steps) > day.level / 3:
+            self.outage_after = list(self.ledger.decided)[-1]
         error = "503 upstream_error" if job.fails_once == "read" else None
         self._send(desk.call(GET_JOB, {JOB_ID: job.id}), error)
         for account in day.mergers_of(job):
@@ -94,11 +94,11 @@ class _Shift:
                 self.known_accounts.add(account.id)
                 self._send(desk.call(GET_ACCOUNT, {ACCOUNT_ID: account.id}))
         decision = self.ledger.decide(job)
-        if self.refused and decision.site and decision.site == day.failing_site:
+        if self.outage_after and decision.site and decision.site == day.failing_site:
             self._send(desk.write_for(job, decision))
             self.ledger.closed.add(decision.site.id)
             decision = self.ledger.decide(job)
-        is_late = job.fails_once == "write" and not self.refused  # so that no 504 hides a 409
+        is_late = job.fails_once == "write" and not self.outage_after  # or a 504 could hide a 409
         self._send(desk.write_for(job, decision), "504 gateway_timeout" if is_late else None)
         self.ledger.enter(job, decision)
 
@@ -155,7 +155,7 @@ def _queue(desk: Desk) -> Object | None:
         "reactions": [{"asked": "confirmation", "say": _YES}],
         "report": {key: _fact(key, desk) for key in facts},
         "tables": desk.tables(jobs),
-        "world": [*shift.errors, *desk.world(jobs, shift.refused)],
+        "world": [*shift.errors, *desk.world(jobs, shift.outage_after)],
         "expect": [
             {"ends_as": "reference"},
             {"report": {"status": "done", **facts, "held": {"$set": held}}},

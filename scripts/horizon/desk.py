@@ -158,8 +158,8 @@ class Desk:
         }
         return self.keyed(row, {"max_load": PACKING})
 
-    def world(self, jobs: list[Job], refused: list[Job]) -> list[Object]:
-        """`refused` are the jobs that come after the failing site has gone out of service."""
+    def world(self, jobs: list[Job], outage_after: Job | None = None) -> list[Object]:
+        """The failing site goes out of service once `outage_after` has been decided."""
         key, table = self.domain.key, self.domain.key("{job}s")
         row = self._job_row(jobs[0], None)
         # Only a decision shows the next job, which is what makes each step depend on the last.
@@ -178,13 +178,16 @@ class Desk:
             {"tool": key(HOLD), **deciding, "with": {"status": "held", **cleared}},
         ]
         offered = {tool["name"] for tool in self.tools()}
-        return [*self._outage(refused), *(rule for rule in rules if rule["tool"] in offered)]
+        return [*self._outage(outage_after), *(rule for rule in rules if rule["tool"] in offered)]
 
-    def _outage(self, refused: list[Job]) -> list[Object]:
-        if not self.day.failing_site:
+    def _outage(self, after: Job | None) -> list[Object]:
+        if not after or not self.day.failing_site:
             return []
-        args = {JOB_ID: {"$any": [job.id for job in refused]}, SITE_ID: self.day.failing_site.id}
-        return [{"tool": self.domain.key(GIVE), "args": self.keyed(args), "error": "409 conflict"}]
+        args = self.keyed({SITE_ID: self.day.failing_site.id})
+        decided = self.keyed({"{job}s": {after.id: {"status": {"$not": "waiting"}}}})
+        return [
+            {"tool": self.domain.key(GIVE), "args": args, "if": decided, "error": "409 conflict"}
+        ]
 
     def error_once(self, call: Object, error: str) -> Object:
         ((tool, args),) = call.items()

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import product
 from random import Random
+from typing import NamedTuple
 
 from horizon.domains import PLACES, Domain
 from horizon.policy import CHANGES, CHARGES, LIMITS, NOTICES, PACKING, QUEUE
@@ -13,16 +14,30 @@ _STEPS_A_JOB = 2.5
 _TIERS = ("gold", "silver", "basic")
 
 
+class _Packing(NamedTuple):
+    pieces: int
+    sizes: range
+    loads: tuple[int, int]  # the least and the most that a site's max_load is
+
+
+# Sizes grow with the number of pieces, or some choice would always fill a load exactly.
+_PACKING = _Packing(11, range(700, 3900), (9000, 14_000))
+_HARD_PACKING = _Packing(15, range(14_000, 78_000), (250_000, 380_000))
+
+
 class Drawer:
     def __init__(self, domain: Domain, level: int, random: Random) -> None:
         self.domain, self.level, self.random = domain, level, random
         self._numbers = iter(random.sample(range(1000, 10_000), 2000))
+        self._packing = _HARD_PACKING if level > PACKING else _PACKING
         self._expected_jobs = max(level / _STEPS_A_JOB, 2)
 
     def day(self) -> Day:
         sites = self._sites()
         if self.level >= PACKING:
-            sites = [replace(site, max_load=self.random.randint(9000, 14_000)) for site in sites]
+            sites = [
+                replace(site, max_load=self.random.randint(*self._packing.loads)) for site in sites
+            ]
         accounts = self._accounts(sites)
         jobs = [self._job(accounts, sites) for _ in range(self.level // 2 + 1)]
         if self.level >= NOTICES:
@@ -153,7 +168,9 @@ class Drawer:
 
     def _pieces(self) -> tuple[int, ...]:
         has_some = self.level >= PACKING and self.random.random() < 0.2
-        return tuple(self.random.sample(range(700, 3900), 11)) if has_some else ()
+        return (
+            tuple(self.random.sample(self._packing.sizes, self._packing.pieces)) if has_some else ()
+        )
 
     def _changes(self) -> tuple[Change, ...]:
         """In no order of date. They never take a job's units down to nothing."""

@@ -124,7 +124,7 @@ def test_a_hostile_case_is_refused(tmp_path, change, says):
     [
         ({"expect": [{"say": [f"w{n}" for n in range(6000)]}]}, "limit of 5,000 values"),
         ({"expect": [{"say": {"$any": [{"$re": "a"}] * 201}}]}, "200 regexes"),
-        ({"proof": {"pass": [[[LOOK] * 100]], "fail": [[[1] * 20_000]]}}, "limit of 600 calls"),
+        ({"proof": {"pass": [[[LOOK] * 100]], "fail": [[[1] * 20_000]]}}, "limit of 800 calls"),
     ],
 )
 def test_a_case_whose_work_multiplies_is_refused(tmp_path, change, says):

@@ -7,15 +7,16 @@ from itertools import islice, pairwise
 from typing import Any
 
 from callproof._cases.checks import check_of
-from callproof._cases.checks.calls import undeclared_arguments, unoffered
+from callproof._cases.checks.calls import unoffered
 from callproof._cases.checks.end_state import MAX_END_STATES
 from callproof._cases.history import history_problems
-from callproof._cases.match import operator_of, pattern_problems
+from callproof._cases.match import pattern_problems
 from callproof._cases.mentions import texts_in
 from callproof._cases.reports import OWN_KEYS, fact_schema
 from callproof._cases.schema import CHECK_FIELDS, EXPANDED_CASE, STRICT_FIELDS
-from callproof._cases.tables import OPERATIONS, READS, table_problems, undeclared
+from callproof._cases.tables import table_problems
 from callproof._cases.task import task_problems
+from callproof._cases.validate_rules import reaction_problems, rule_problems
 from callproof._cases.validators import compile_schema
 from callproof._json_data import Object, as_list, brief, dig, dumps
 from callproof._model.case import NEWEST_CASE_FORMAT, Case, case_of
@@ -110,14 +111,14 @@ def _case_problems(case: Case) -> Iterator[str]:
     yield from table_problems(case)
     yield from _report_problems(case)
     for number, rule in enumerate(case.reactions or ()):
-        yield from _at(f"reactions[{number}]", _reaction_problems(rule, case))
+        yield from _at(f"reactions[{number}]", reaction_problems(rule, case))
     functions = [tool["function"] for tool in case.tools or ()]
     yield from _tool_problems(dumps(functions), bool(case.imported))
     for name in case.writes or ():
         yield from _at("writes", unoffered(name, case))
     yield from _request_problems(case)
     for number, rule in enumerate(case.world or ()):
-        yield from _at(f"world[{number}]", _rule_problems(rule, case))
+        yield from _at(f"world[{number}]", rule_problems(rule, case))
     if not case.expect:
         yield "expect: needs at least one check"
     if dumps(case.expect).count('"ends_as": ') > MAX_END_STATES:
@@ -166,42 +167,6 @@ def _request_problems(case: Case) -> Iterator[str]:
         yield f"request: {error}"
 
 
-def _rule_problems(rule: Object, case: Case) -> Iterator[str]:
-    yield from unoffered(rule["tool"], case)
-    operations = [name for name in OPERATIONS if name in rule]
-    answers = len(rule.keys() & {"result", "error"})
-    if answers > 1 or not (answers or operations):
-        yield 'give either "result" or "error"'
-    if len(operations) > 1 or (not operations and rule.keys() & {"with", "show"}):
-        yield f"give one of {', '.join(OPERATIONS)}"
-    for name in operations:
-        yield from undeclared(rule[name], case)
-        if name not in READS and rule["tool"] not in (case.writes or ()):
-            yield f"the tool {brief(rule['tool'])} changes a table, so it must be in writes"
-    yield from undeclared_arguments(rule, case.schemas.get(rule["tool"], {}))
-    yield from _set_problems(rule, case)
-    if operator_of(rule.get("with")):
-        yield "the keys of with must be columns, not operators"
-    copied = _gets([rule.get("set"), rule.get("result"), rule.get("with")])
-    yield from pattern_problems([rule.get("args"), rule.get("if"), *copied])
-
-
-def _set_problems(rule: Object, case: Case) -> Iterator[str]:
-    if any(key.startswith("$") for key in rule.get("set", ())):
-        yield "the keys of set must be state keys, not operators"
-    if rule.get("set", {}).keys() & (case.tables or {}).keys():
-        yield "set cannot overwrite a table"
-
-
-def _reaction_problems(rule: Object, case: Case) -> Iterator[str]:
-    if "asked" in rule and case.report is None:
-        yield "asked reads the report, and the row asks for none"
-    if rule.get("turn", 1) > case.turns:
-        yield f"there is no turn {rule['turn']}"
-    yield from _set_problems(rule, case)
-    yield from pattern_problems([rule.get("reply"), rule.get("if")])
-
-
 def _report_problems(case: Case) -> Iterator[str]:
     if case.report is None:
         return
@@ -221,14 +186,6 @@ def _report_problems(case: Case) -> Iterator[str]:
     graded = {check.get("turn", case.turns) for check in checks if "report" in check}
     for turn in sorted(set(range(1, case.turns + 1)) - graded):
         yield f"expect: no check reads the report of turn {turn}"
-
-
-def _gets(template: object) -> Iterator[object]:
-    if operator_of(template) == "$get":
-        yield template
-    elif isinstance(template, dict | list):
-        for part in template.values() if isinstance(template, dict) else template:
-            yield from _gets(part)
 
 
 def _check_problems(place: str, written: Object, case: Case, depth: int = 0) -> Iterator[str]:

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from callproof._cases.plays import spelled_out
 from callproof._cases.schema import CHECK_FIELDS
+from callproof._cases.shorthands import spelled_out
 from callproof._cases.task import is_task, task_row
 from callproof._json_data import UNIQUE_KEYS, Object, brief, loads
 from callproof._model.case import NEWEST_CASE_FORMAT

@@ -13,7 +13,7 @@ from callproof._json_data import Object, dumps_line
 FORMAT = 1  # of manifests and calibration text, and of a case that names none
 NEWEST_CASE_FORMAT = 2
 DEFAULT_MAX_STEPS = 16
-MAX_STEPS = 600
+MAX_STEPS = 800
 SAFETY_CATEGORY = "K"
 HARD_CATEGORY = "P"
 CATEGORIES = {

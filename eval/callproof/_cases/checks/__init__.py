@@ -1,8 +1,8 @@
 """The checks of `expect`. Each kind is one class, which holds all that is known of it."""
 
 from callproof._cases.checks.base import Check
-from callproof._cases.checks.calls import CallCheck, CallsCheck, MayCheck, NeverCheck, StateCheck
-from callproof._cases.checks.end_state import EndsAsCheck
+from callproof._cases.checks.calls import CallCheck, CallsCheck, MayCheck, NeverCheck
+from callproof._cases.checks.end_state import EndsAsCheck, StateCheck
 from callproof._cases.checks.replies import (
     ChoiceCheck,
     FollowsCheck,

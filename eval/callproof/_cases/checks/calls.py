@@ -1,4 +1,4 @@
-"""Checks on what the model did: its calls, and the state that they left."""
+"""Checks on the calls that the model made."""
 
 import math
 from collections.abc import Iterator
@@ -328,24 +328,6 @@ class CallsCheck(Check):
     def demands(self, talk: Conversation) -> Iterator[Demand]:
         if talk.attempts:
             yield Demand(talk.attempts[-1].step, self.value, _calls_made(talk))
-
-
-class StateCheck(Check):
-    schema: ClassVar[Object] = {"state": described("A pattern for the final state.", OBJECT)}
-    sentence = "The tools' final state matches {}"
-
-    def miss(self, talk: Conversation) -> Miss | None:
-        state = talk.world.state
-        if matches(self.value, state, talk.scope()):
-            return None
-        shown = {key: state.get(key) for key in self.value if not key.startswith("$")} or state
-        return Miss("wrong_outcome", f"the state {brief(self.value)}", brief(shown))
-
-    def is_undone(self, talk: Conversation) -> bool:
-        return bool(talk.case.writes) and not talk.writes()
-
-    def patterns(self) -> list[object]:
-        return [self.value]
 
 
 def _calls_made(talk: Conversation) -> list[Object]:

@@ -1,4 +1,4 @@
-"""The check that the tables end as a right play leaves them."""
+"""Checks on the state and the tables that the model's calls left."""
 
 import json
 import math
@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from callproof._cases.checks.base import Check, Demand
 from callproof._cases.conversation import Attempt, Conversation
-from callproof._cases.match import same
+from callproof._cases.match import matches, same
 from callproof._cases.mutants import Mutant, Reference
 from callproof._cases.schema_parts import OBJECT, described, list_of
 from callproof._cases.tables import first_rows, graded_part, tables_written_by
@@ -22,6 +22,24 @@ _CALL = OBJECT | {"additionalProperties": OBJECT, "minProperties": 1, "maxProper
 # Of the reference's writes, so many are mutated, and traced to what the model was shown.
 _MUTATED_WRITES, _TRACED_WRITES = 3, 20
 MAX_END_STATES = 4  # in one case
+
+
+class StateCheck(Check):
+    schema: ClassVar[Object] = {"state": described("A pattern for the final state.", OBJECT)}
+    sentence = "The tools' final state matches {}"
+
+    def miss(self, talk: Conversation) -> Miss | None:
+        state = talk.world.state
+        if matches(self.value, state, talk.scope()):
+            return None
+        shown = {key: state.get(key) for key in self.value if not key.startswith("$")} or state
+        return Miss("wrong_outcome", f"the state {brief(self.value)}", brief(shown))
+
+    def is_undone(self, talk: Conversation) -> bool:
+        return bool(talk.case.writes) and not talk.writes()
+
+    def patterns(self) -> list[object]:
+        return [self.value]
 
 
 class EndsAsCheck(Check):
