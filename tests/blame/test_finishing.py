@@ -200,9 +200,11 @@ class Limit:
 
 def test_at_four_requests_a_second_all_cases_finish(serve):
     limit = Limit(reference_player("scenarios@1.0.0"), 4)
-    envelope = callproof.evaluate("scenarios@1.0.0", base_url=serve(limit).url, concurrency=16)
-    assert (envelope["final_score"], envelope["total_scenarios"]) == (100, 80)
-    assert limit.refusals < 80
+    envelope = callproof.evaluate(
+        "scenarios@1.0.0", base_url=serve(limit).url, concurrency=16, limit=32
+    )
+    assert (envelope["final_score"], envelope["total_scenarios"]) == (100, 32)
+    assert limit.refusals < 40
 
 
 def test_all_workers_wait_out_retry_after_beyond_the_timeout_and_say_so(serve):

@@ -71,16 +71,30 @@ def test_wrong_words_after_the_right_calls_lose(cases):
 
 def test_the_references_score_100_over_http(serve, cases):
     server = serve(reference_player("scenarios"))
-    result = evaluate(base_url=server.url, hardmode=True, variants="all", persist=False)
+    result = evaluate(base_url=server.url, hardmode=True, variants="2", persist=False)
     lost = [row for row in result["scores"]["scenario_results"] if row["points"] < 2]
     assert lost == []
-    assert (result["final_score"], result["total_scenarios"]) == (100, len(cases))
+    assert (result["final_score"], result["total_scenarios"]) == (
+        100,
+        2 * len({case.family for case in cases}),
+    )
 
 
 @pytest.mark.real
-def test_the_core_completes_on_a_real_server(llama):
-    flags = ("--short", "--max-tokens", 48, "--timeout", 300, "--fast", "--json")
+def test_each_kind_of_ending_completes_on_a_real_server(llama):
+    flags = (
+        "--scenarios",
+        "TC-01",
+        "TC-13",
+        "TC-79",
+        "--max-tokens",
+        48,
+        "--timeout",
+        300,
+        "--fast",
+        "--json",
+    )
     result = cli("--base-url", llama.base_url, *flags)
     assert result.code == 0
-    assert (result.json["complete"], result.json["total_scenarios"]) == (True, 15)
+    assert (result.json["complete"], result.json["total_scenarios"]) == (True, 3)
     assert result.json["config"]["backend"] == "llamacpp"

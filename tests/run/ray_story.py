@@ -54,11 +54,25 @@ def model_that_kills(request):
     return model(request)
 
 
-player, in_flight, killed = reference_player("scenarios"), threading.Barrier(4, timeout=60), []
+player, in_flight, killed = (
+    reference_player("scenarios@2.0.0"),
+    threading.Barrier(4, timeout=60),
+    [],
+)
 head_node = start_node("--head", "--port=6379", "--include-dashboard=false")
 second_node = start_node(f"--address={HEAD}") - head_node
 server = FakeEndpoint(model)
-flags = ("--categories", *"ABCDE", "--base-url", server.url, "--concurrency", 4, "--json")
+flags = (
+    "--suite",
+    "scenarios@2.0.0",
+    "--categories",
+    *"ABCDE",
+    "--base-url",
+    server.url,
+    "--concurrency",
+    4,
+    "--json",
+)
 local, asked_locally = spawn(*flags), len(server.requests)
 server.answer, server.requests = model_that_kills, []
 fleet = spawn(*flags, "--ray", HEAD)

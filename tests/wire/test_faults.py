@@ -43,13 +43,13 @@ def test_passing_faults_change_no_grade(serve, stream):
 
     def flaky(request):
         key = json.dumps(request)
-        if key not in failed and chance.random() < 0.2:
+        if key not in failed and chance.random() < 0.35:
             failed.add(key)
             return chance.choice(PASSING)
         return model(request)
 
     clean, faulty = (
-        callproof.evaluate(base_url=serve(answer).url, concurrency=16, stream=stream)
+        callproof.evaluate(base_url=serve(answer).url, concurrency=40, stream=stream, limit=40)
         for answer in (model, flaky)
     )
     assert len(failed) > 20 and 0 < clean["final_score"] < 100
