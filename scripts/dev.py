@@ -20,7 +20,7 @@ PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 LOCK = ROOT / "requirements.lock"
 LOWEST = ROOT / ".venv-lowest"
 # Between them, these use every dependency but LiteLLM.
-LOWEST_TESTS = "api blame calib cards data demo hub run suites tasks wire".split()  # noqa: SIM905
+LOWEST_TESTS = "api calib cards data demo hub run suites tasks wire".split()  # noqa: SIM905
 
 
 def call(program: str, *arguments: str | Path, folder: Path | None = ROOT) -> None:
