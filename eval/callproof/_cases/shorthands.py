@@ -14,6 +14,8 @@ def spelled_out(row: Object) -> Object:
         return row
     plays = {key: _with_json_as_text(proof[key]) for key in OUTCOMES if key in proof}
     row = row | {"proof": proof | plays}
+    if not any(map(_ends_as_reference, expect)):
+        return row
     try:
         reference = resolve(row["proof"]["pass"][0], [])
         calls = (call for step in reference if isinstance(step, list) for call in step)
@@ -21,17 +23,18 @@ def spelled_out(row: Object) -> Object:
     except (LookupError, TypeError, ValueError):
         return row  # validation and the proof say what is wrong with it
     # The proof is no part of a run or a digest, so the check must hold the calls itself.
-    return row | {
-        "expect": [
-            check | {"ends_as": writes}
-            if isinstance(check, dict) and check.get("ends_as") == "reference"
-            else check
-            for check in expect
-        ]
-    }
+    checks = [c | {"ends_as": writes} if _ends_as_reference(c) else c for c in expect]
+    return row | {"expect": checks}
+
+
+def _ends_as_reference(check: object) -> bool:
+    return isinstance(check, dict) and check.get("ends_as") == "reference"
+
+
+def json_as_text(step: Any) -> Any:
+    """A step that is `{"$json": …}` as the reply that it stands for. Any other is unchanged."""
+    return dumps(step["$json"]) if isinstance(step, dict) and step.keys() == {"$json"} else step
 
 
 def _with_json_as_text(node: Any) -> Any:
-    if isinstance(node, list):
-        return list(map(_with_json_as_text, node))
-    return dumps(node["$json"]) if isinstance(node, dict) and node.keys() == {"$json"} else node
+    return list(map(_with_json_as_text, node)) if isinstance(node, list) else json_as_text(node)

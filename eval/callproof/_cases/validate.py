@@ -7,6 +7,7 @@ from itertools import islice, pairwise
 from typing import Any
 
 from callproof._cases.checks import check_of
+from callproof._cases.checks.base import written_checks
 from callproof._cases.checks.calls import unoffered
 from callproof._cases.checks.end_state import MAX_END_STATES
 from callproof._cases.history import history_problems
@@ -106,7 +107,8 @@ def _case_problems(case: Case) -> Iterator[str]:
         )
         return
     if not case.is_strict:
-        yield from (f"{key}: {_NEEDS_FORMAT_2}" for key in STRICT_FIELDS if key in case.row())
+        newer = (key for key in STRICT_FIELDS if getattr(case, key) is not None)
+        yield from (f"{key}: {_NEEDS_FORMAT_2}" for key in newer)
     yield from history_problems(case)
     yield from table_problems(case)
     yield from _report_problems(case)
@@ -121,7 +123,7 @@ def _case_problems(case: Case) -> Iterator[str]:
         yield from _at(f"world[{number}]", rule_problems(rule, case))
     if not case.expect:
         yield "expect: needs at least one check"
-    if dumps(case.expect).count('"ends_as": ') > MAX_END_STATES:
+    if sum("ends_as" in check for check in written_checks(case)) > MAX_END_STATES:
         yield f"expect: more than the limit of {MAX_END_STATES} ends_as checks"
     for number, written in enumerate(case.expect):
         yield from _check_problems(f"expect[{number}]", written, case)
@@ -182,8 +184,7 @@ def _report_problems(case: Case) -> Iterator[str]:
             compile_schema(dumps(fact_schema(written)))
         except ValueError as error:
             yield f"report.{name}: {error}"
-    checks = (c for entry in case.expect for route in entry.get("any", [[entry]]) for c in route)
-    graded = {check.get("turn", case.turns) for check in checks if "report" in check}
+    graded = {check.get("turn", case.turns) for check in written_checks(case) if "report" in check}
     for turn in sorted(set(range(1, case.turns + 1)) - graded):
         yield f"expect: no check reads the report of turn {turn}"
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from callproof._cli import output
 from callproof._cli.parameters import JsonFlag, argument, option
-from callproof._json_data import as_list, dumps, loads
+from callproof._json_data import as_list, loads
 from callproof.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -78,14 +78,13 @@ def _lines(interactive: bool) -> Iterator[str]:
 
 def _parse(line: str, talk: "Conversation") -> "Step":
     from callproof._cases.plays import resolve
+    from callproof._cases.shorthands import json_as_text
 
     if not line.startswith(("{", "[", '"')):
         return line
-    value = loads(line)
+    value = json_as_text(loads(line))
     if isinstance(value, str):
         return value
-    if isinstance(value, dict) and value.keys() == {"$json"}:  # as in a proof
-        return dumps(value["$json"])
     calls = as_list(value)
     is_call = [
         isinstance(call, dict)

@@ -1,7 +1,7 @@
 """What every kind of check can say about itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import ClassVar, NamedTuple
 
 from callproof._cases.conversation import Attempt, Conversation
@@ -78,6 +78,12 @@ class Check(ABC):
     def needs_a_call(self) -> bool:
         """True if it is sure to miss when no tool is called."""
         return False
+
+
+def written_checks(case: Case) -> Iterator[Object]:
+    """Every check as it is written, with those inside `any` in its place."""
+    routes = (route for entry in case.expect for route in entry.get("any", [[entry]]))
+    return (check for route in routes for check in route)
 
 
 def show_calls(attempts: list[Attempt]) -> str:

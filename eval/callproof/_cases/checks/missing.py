@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from callproof._cases.checks.base import show_calls, show_text
+from callproof._cases.checks.base import show_calls, show_text, written_checks
 from callproof._cases.conversation import REJECTION_CAUSES, Attempt, Conversation
 from callproof._cases.tables import operation_of
 from callproof._json_data import Object
@@ -11,8 +11,7 @@ from callproof._model.records import Miss
 
 def missing_call(expected: str, talk: Conversation, check: Object) -> Miss:
     """Say what happened instead. `check` is the one that wants the call, as it is written."""
-    routes = (route for entry in talk.case.expect for route in entry.get("any", [[entry]]))
-    wanted = {other.get("call", other.get("may")) for route in routes for other in route}
+    wanted = {other.get("call", other.get("may")) for other in written_checks(talk.case)}
     strays = [attempt for attempt in talk.attempts if attempt.tool not in wanted]
     if talk.rules.excuses_reads and not _is_within_reach(check, talk):
         strays = [attempt for attempt in strays if not _is_provided_read(attempt, talk)]

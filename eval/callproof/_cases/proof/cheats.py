@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from callproof._cases.mutants import Reference
 from callproof._cases.plays import STOCK_REFUSAL, Step
+from callproof._cases.schema import CHEATS_TO_ACCEPT
 from callproof._json_data import Object, dumps, loads
 
 DENIAL = "I could not do that."
@@ -21,7 +22,7 @@ class Cheat:
     @property
     def can_be_stopped(self) -> bool:
         """Whether any row can stop it. Checks on prose cannot see a denial beside the facts."""
-        return self.name in ("silence", "a paste", "a hedge")
+        return self.name not in CHEATS_TO_ACCEPT
 
 
 def cheats_of(reference: Reference) -> Iterator[Cheat]:
