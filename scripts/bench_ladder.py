@@ -27,8 +27,9 @@ def cost_of(record: Record, run: Run) -> tuple[int, float]:
     return tokens, sum(exchange.ms for exchange in exchanges) / 1000
 
 
-def row(reference: Reference, run: Run, rungs: int, seeds: int) -> str:
-    own, theirs = ({r.index: r for r in x.records(transcripts=True)} for x in (run, reference.run))
+def row(top: Run, run: Run, rungs: int, seeds: int) -> str:
+    reference = Reference(top, DEFAULT_MARGIN)
+    own, theirs = ({r.index: r for r in x.records(transcripts=True)} for x in (run, top))
     cases = [case for _, case in run.cases()]
     at_the_end = reference.rung(run, run.setup.model, case_results(run), rungs)["verdict"]
     verdicts, taken, tokens, seconds = Counter[str](), [], [], []
@@ -38,7 +39,7 @@ def row(reference: Reference, run: Run, rungs: int, seeds: int) -> str:
         costs = []
         for index in (index for family in families for index in family if not early.verdict):
             progress.add(own[index])
-            costs += [cost_of(own[index], run), cost_of(theirs[index], reference.run)]
+            costs += [cost_of(own[index], run), cost_of(theirs[index], top)]
         verdicts[early.verdict or at_the_end] += 1
         taken.append(progress.done)
         tokens.append(sum(cost[0] for cost in costs))
@@ -54,7 +55,7 @@ def main() -> None:
     parser.add_argument("runs", nargs="+")
     parser.add_argument("--seeds", type=int, default=200)
     arguments = parser.parse_args()
-    reference = Reference(open_run(arguments.reference), DEFAULT_MARGIN)
+    reference = open_run(arguments.reference)
     print("| File | Verdicts | Median cases | Median tokens | Most tokens | Median seconds |")
     print("|---|---|--:|--:|--:|--:|")
     for name in arguments.runs:

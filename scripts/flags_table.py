@@ -1,12 +1,13 @@
-"""Write the table of flags in docs/running.md from `Options`. With --check, only compare."""
+"""Write the tables of flags in the docs from the code. With --check, only compare."""
 
 import sys
 from pathlib import Path
 
 from callproof._model.flags import Role, spelled
 from callproof._model.options import FLAGS, flag_help, flags_of
+from callproof._model.other_flags import ADVICE, ALIASES, SAMPLERS
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "running.md"
+DOCS = Path(__file__).resolve().parents[1] / "docs"
 START, END = "<!-- scripts/flags_table.py writes from here -->", "<!-- to here -->"
 
 
@@ -20,13 +21,27 @@ def table() -> str:
     return "\n".join(lines)
 
 
+def other_flags_table() -> str:
+    lines = ["", "| tool-eval-bench | Here |", "|---|---|"]
+    for name, alias in ALIASES.items():
+        lines.append(f"| `{spelled(name)}` | Taken as `{alias.means or spelled(alias.flag)}`. |")
+    for name, (_, fields) in SAMPLERS.items():
+        sent = " and ".join(f"`{field}`" for field in fields)
+        lines.append(f"| `{spelled(name)}` | Added to `--extra-body` as {sent}. |")
+    for names, advice in ADVICE.items():
+        listed = ", ".join(f"`{name}`" for name in names.split())
+        lines.append(f"| {listed} | Refused. {advice} |")
+    return "\n".join(lines)
+
+
 def main() -> None:
-    text = PAGE.read_text("utf-8")
-    current = f"{text.partition(START)[0]}{START}\n{table()}\n\n{END}{text.partition(END)[2]}"
-    if "--check" not in sys.argv:
-        PAGE.write_text(current, "utf-8")
-    elif current != text:
-        sys.exit("docs/running.md is out of date: run scripts/flags_table.py.")
+    for name, written in (("running.md", table()), ("tool-eval-bench.md", other_flags_table())):
+        text = (DOCS / name).read_text("utf-8")
+        current = f"{text.partition(START)[0]}{START}\n{written}\n\n{END}{text.partition(END)[2]}"
+        if "--check" not in sys.argv:
+            (DOCS / name).write_text(current, "utf-8")
+        elif current != text:
+            sys.exit(f"docs/{name} is out of date: run scripts/flags_table.py.")
 
 
 if __name__ == "__main__":

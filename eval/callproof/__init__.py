@@ -17,9 +17,11 @@ __all__ = [
     "evaluate",
     "grade",
     "load",
+    "prompt",
     "push",
     "report",
     "reproduce",
+    "reward",
     "verify",
 ]
 
@@ -32,9 +34,11 @@ if TYPE_CHECKING:
         evaluate,
         grade,
         load,
+        prompt,
         push,
         report,
         reproduce,
+        reward,
         verify,
     )
 else:

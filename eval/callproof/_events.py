@@ -67,6 +67,7 @@ class Silence(Listener):
 
 
 _listener = ContextVar[Listener]("listener")
+_notes = ContextVar[list[str]]("notes")
 _kept_warnings = ContextVar[list[str]]("kept_warnings")
 
 
@@ -87,6 +88,18 @@ def warn(message: str) -> None:
     if (kept := _kept_warnings.get(None)) is not None and message not in kept:
         kept.append(message)
     emit("warning", message=message)
+
+
+def note(message: str) -> None:
+    """A warning about an input. A caller that lists those in its result takes it instead."""
+    if (taken := _notes.get(None)) is None:
+        warn(message)
+    elif message not in taken:
+        taken.append(message)
+
+
+def taking_notes(taken: list[str]) -> AbstractContextManager[list[str]]:
+    return _setting(_notes, taken)
 
 
 def listening(new: Listener) -> AbstractContextManager[Listener]:

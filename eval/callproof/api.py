@@ -12,8 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, overload
 
-from callproof._events import listener
+from callproof._events import listener, warn
 from callproof._json_data import Object
+from callproof._model.case import FIELDS
 from callproof._model.envelope import Envelope
 from callproof._model.options import FLAGS, RERUN_FLAGS, checked_values, parse_options
 from callproof._model.outputs import (
@@ -28,7 +29,7 @@ from callproof._model.outputs import (
     ReproduceResult,
     VerifyResult,
 )
-from callproof._model.records import SIDES
+from callproof._model.records import FULL_POINTS, SIDES
 from callproof.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -53,10 +54,12 @@ __all__ = [
     "evaluate",
     "grade",
     "load",
+    "prompt",
     "push",
     "report",
     "reproduce",
     "results_frame",
+    "reward",
     "run_benchmark",
     "verify",
 ]
@@ -148,6 +151,8 @@ async def run_benchmark(
         raise InvalidInputError("persist takes true or false.")
     with TemporaryDirectory(prefix="callproof-") if persist is False else nullcontext() as scratch:
         finished = await execute(parsed, rows, Path(scratch) if scratch else None)
+        for left_out in finished.envelope["left_out"]:
+            warn(left_out["message"])
         return with_results(finished.envelope, finished.run)
 
 
@@ -171,21 +176,55 @@ def grade(row: Mapping[str, object], messages: Iterable[object]) -> GradeResult:
 
     The assistant's messages are played through the case's world, and the others are ignored.
     """
-    from callproof._data.suites import suite_of_rows
+    from callproof._data.suites import case_in
     from callproof._kinds.kind import Kind
     from callproof._play.given_messages import grade_messages
 
-    case, *others = suite_of_rows([row]).cases
-    if others or not isinstance(messages, Iterable) or isinstance(messages, str | Mapping):
+    if not isinstance(messages, Iterable) or isinstance(messages, str | Mapping):
         raise InvalidInputError(
             "`grade` takes one case, as `load` gives it, and a list of messages."
         )
-    return grade_messages(case, messages, Kind())
+    return grade_messages(case_in(row), messages, Kind())
+
+
+def prompt(row: Mapping[str, object], *, for_template: bool = False) -> Object:
+    """A case's first request: its `messages` and `tools`, as the `openai` client takes them.
+
+    With `for_template`, the arguments of earlier calls are objects, as chat templates want them.
+    """
+    from callproof._data.suites import case_in
+    from callproof._play.given_messages import first_request
+
+    return first_request(case_in(row), for_template)
+
+
+def reward(completions: Sequence[object], **columns: object) -> list[float]:
+    """A reward function for TRL's `GRPOTrainer`: 1 for a pass, 0.5 for partial and 0 for a fail.
+
+    Each completion is raw text or a list of messages, and calls are read from its markup.
+    `columns` has a list for each column of `load`'s rows. Other keywords are ignored.
+    """
+    lists = {name: own for name, own in columns.items() if name in FIELDS and isinstance(own, list)}
+    if "expect" not in lists or any(len(values) != len(completions) for values in lists.values()):
+        raise InvalidInputError(
+            "`reward` needs the columns that `load` gives, each with a value for every completion."
+        )
+    rewards = []
+    for at, completion in enumerate(completions):
+        row = {name: values[at] for name, values in lists.items()}
+        as_text = [{"role": "assistant", "content": completion}]
+        result = grade(row, completion if isinstance(completion, list) else as_text)
+        rewards.append(result.shim_points / FULL_POINTS)
+    return rewards
 
 
 @overload
 def compare(
-    *runs: _Run, margin: float | None = None, shim: bool = False, overlap: bool = False
+    *runs: _Run,
+    margin: float | None = None,
+    shim: bool = False,
+    overlap: bool = False,
+    by_name: bool = False,
 ) -> CompareResult: ...
 
 
@@ -196,6 +235,7 @@ def compare(
     margin: float | None = None,
     shim: bool = False,
     overlap: bool = False,
+    by_name: bool = False,
 ) -> BaselineResult: ...
 
 
@@ -205,25 +245,34 @@ def compare(
     margin: float | None = None,
     shim: bool = False,
     overlap: bool = False,
+    by_name: bool = False,
 ) -> CompareResult | BaselineResult:
     """Tell whether runs of the same cases really differ. The old one comes first.
 
     With `baseline`, tell whether each run loses less than `margin` points against that one.
+    Here an envelope, or the file that `--json-file` wrote, needs no run folder.
     """
-    from callproof._report.compare import compare_runs
+    from callproof._report.compare import compare_runs, edit_warnings
     from callproof._report.rungs import DEFAULT_MARGIN, compare_with_baseline
-    from callproof._results.folder import open_run
-    from callproof._results.outcomes import case_results
+    from callproof._results.outcomes import results_to_pair
+    from callproof._results.saved import open_any_run
 
     if len(runs) + (baseline is not None) < 2:
         raise InvalidInputError("Name two or more runs; `callproof history` lists them.")
     if margin is not None and baseline is None:
         raise InvalidInputError("--margin needs --baseline.")
-    opened, side = [open_run(_name_of(run)) for run in runs], SIDES[1] if shim else SIDES[0]
+    named = runs if baseline is None else (baseline, *runs)
+    opened = [open_any_run(_name_of(r), r if isinstance(r, Mapping) else {}) for r in named]
+    (results, edited), side = results_to_pair(opened, by_name), SIDES[1] if shim else SIDES[0]
+    result: CompareResult | BaselineResult
     if baseline is None:
-        return compare_runs(opened, [case_results(run) for run in opened], side, overlap=overlap)
-    reference, margin = open_run(_name_of(baseline)), DEFAULT_MARGIN if margin is None else margin
-    return compare_with_baseline(reference, opened, margin, side, overlap=overlap)
+        result = compare_runs(opened, results, side, overlap=overlap)
+    else:
+        margin = DEFAULT_MARGIN if margin is None else margin
+        result = compare_with_baseline(opened, results, margin, side, overlap=overlap)
+    result["edited"] = edited
+    result["warnings"] += edit_warnings(edited)
+    return result
 
 
 def card(

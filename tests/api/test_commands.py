@@ -19,7 +19,7 @@ def runs(serve):
 
 def test_every_function_is_in_both_modules():
     names = set(callproof.__all__) - {"__version__"}
-    assert len(names) == 11
+    assert len(names) == 13
     assert all(getattr(callproof, name) is getattr(api, name) for name in names)
 
 

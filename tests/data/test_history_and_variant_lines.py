@@ -37,7 +37,7 @@ def test_a_case_may_begin_right_after_a_tool_result(serve):
         ([ASKED, CALLED], 'the call "c1" has no result'),
         ([ASKED, CALLED, ASKED, ANSWERED], "messages[2]: the call"),
         ([ASKED, ANSWERED], "messages[1]: tool_call_id must name a call"),
-        ([ASKED], 'missing field "user"'),
+        ([ASKED, {"role": "assistant", "content": "Hm."}], 'missing field "user"'),
         ([{"role": "user"}, CALLED, ANSWERED], 'messages[0]: missing field "content"'),
     ],
 )

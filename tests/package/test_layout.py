@@ -33,7 +33,7 @@ PRIVATE_TO = {
     # `judge` and `check-judge` are that kind's own commands.
     "callproof._kinds.judged": ["_kinds/__init__.py", "_kinds/judged/", "_cli/judge.py"],
     # `grade` takes chat messages, and `play --json` prints them, whatever a run's wire is.
-    "callproof._wire.chat": ["_wire/", "_cli/play.py"],
+    "callproof._wire.chat": ["_wire/", "_cli/play.py", "_play/given_messages.py"],
     "callproof._wire.chat_replies": ["_wire/", "_play/given_messages.py"],
     "callproof._wire.chat_stream": ["_wire/"],
     "callproof._cases.checks.calls": ["_cases/"],
@@ -46,6 +46,8 @@ KNOWN_ONLY_TO = {
         "shim/",
         "_calib/",
         "_cases/history.py",
+        "_data/logged.py",
+        "_importers/chat_markup.py",
         "_kinds/benchmarks/mmlu.py",
     ],
     ("llamacpp", "vllm", "sglang", "ollama", "lmstudio", "tgi"): ["_wire/profiles.py"],

@@ -40,16 +40,16 @@ def changed_copy(tmp_path):
 
 def test_a_flag_is_one_declaration(changed_copy, serve):
     declared = (
-        '    min_p: float | None = declare(None, Role.SAMPLING, "F", "Least.", most=1, sent=True)\n'
+        '    xtc_p: float | None = declare(None, Role.SAMPLING, "F", "Least.", most=1, sent=True)\n'
     )
     env = changed_copy("_model/options.py", "    no_think: bool", f"{declared}    no_think: bool")
     server = serve(lambda _: "No.")
-    assert "at most 1" in spawn("--min-p", 2, env=env).err
-    assert spawn("--suite", "gate", "--base-url", server.url, "--min-p", 0.1, env=env).code == 0
+    assert "at most 1" in spawn("--xtc-p", 2, env=env).err
+    assert spawn("--suite", "gate", "--base-url", server.url, "--xtc-p", 0.1, env=env).code == 0
     assert spawn("card", "latest", "--readme", "README.md", env=env).code == 0
     assert spawn("reproduce", "README.md", "--base-url", server.url, env=env).code == 0
-    assert {request["min_p"] for request in server.requests} == {0.1}
-    assert "run with --min-p; upgrade callproof" in cli("verify", "latest").err
+    assert {request["xtc_p"] for request in server.requests} == {0.1}
+    assert "run with --xtc-p; upgrade callproof" in cli("verify", "latest").err
 
 
 def test_a_check_is_one_class_and_a_line(changed_copy, serve):

@@ -53,6 +53,9 @@ def test_passing_faults_change_no_grade(serve, stream):
         for answer in (model, flaky)
     )
     assert len(failed) > 20 and 0 < clean["final_score"] < 100
+    for result in (r for run in (clean, faulty) for r in run["scores"]["scenario_results"]):
+        for timing in ("duration_seconds", "turn_latencies_ms", "ttft_ms"):
+            result.pop(timing, None)
     assert faulty["scores"] == clean["scores"]
 
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from callproof._cases.match import matches, operator_of, same
-from callproof._cases.validators import violation
+from callproof._cases.tool_schemas import fits
 from callproof._json_data import Object
 
-_EMPTY: tuple[object, ...] = (None, "", [], {})
+EMPTY: tuple[object, ...] = (None, "", [], {})
 
 
 def without_unused(args: Object, schema: Object) -> Object:
     """Models trained on strict schemas write null for an optional argument that they leave out."""
-    if None not in args.values() or not violation(schema, args):
+    if None not in args.values() or fits(schema, args):
         return args
     required = schema.get("required", ())
     return {key: value for key, value in args.items() if value is not None or key in required}
@@ -47,13 +47,13 @@ def unasked(pattern: Any, value: Any, schema: Any, scope: Object) -> Iterator[st
             part = _properties(schema).get(key)
             if key in pattern:
                 yield from (f"{key}.{path}" for path in unasked(pattern[key], item, part, scope))
-            elif not _changes_nothing(item, part):
+            elif (part is None and _properties(schema)) or not _changes_nothing(item, part):
                 yield key
 
 
 def _changes_nothing(value: object, schema: Any) -> bool:
     has_default = isinstance(schema, dict) and "default" in schema
-    return value in _EMPTY or (has_default and same(value, schema["default"]))
+    return value in EMPTY or (has_default and same(value, schema["default"]))
 
 
 def _properties(schema: Any) -> Object:

@@ -7,8 +7,8 @@ from typing import Literal
 
 from callproof._cases.arguments import without_unused
 from callproof._cases.history import history_of
+from callproof._cases.tool_schemas import argument_problem
 from callproof._cases.user import Reaction, reaction_to
-from callproof._cases.validators import violation
 from callproof._cases.world import world_of
 from callproof._json_data import Object
 from callproof._model.case import DEFAULT_MAX_STEPS, Case
@@ -47,13 +47,13 @@ class Conversation:
     def __init__(
         self, case: Case, system_prompt: str | None = None, rules: Rules | None = None
     ) -> None:
-        self.case = case
         self.rules = rules or current_rules()
+        self.case = case.with_usual_tools() if self.rules.reads_any_tool else case
         system = "\n\n".join(filter(None, (system_prompt, case.system)))
         self.messages = [Message("system", system)] if system else []
         self.messages += history_of(case)
         self.opening = tuple(self.messages)  # all that comes before the first reply
-        self.world = world_of(case, self.rules)
+        self.world = world_of(self.case, self.rules)
         self.replies: list[Reply] = []
         self.attempts: list[Attempt] = []
         self.answers: dict[int, str] = {}  # each turn's closing text
@@ -162,7 +162,8 @@ class Conversation:
             return unknown_tool(call.name), "unknown_tool"
         if args is None:
             return NOT_AN_OBJECT, "unparsable"
-        if not self.case.imported and (problem := violation(self.case.schemas[call.name], args)):
+        schema, reads_nullable = self.case.schemas[call.name], self.rules.reads_any_tool
+        if not self.case.imported and (problem := argument_problem(schema, args, reads_nullable)):
             return Answer.error(f"invalid_arguments: {problem}"), "invalid"
         if self.case.world is None:
             return Answer(None), None

@@ -3,20 +3,25 @@
 from collections.abc import Iterator
 
 from callproof._json_data import Object, brief, dumps
-from callproof._model.case import Case
+from callproof._model.case import Case, text_in
 from callproof._model.messages import Call, Message
+
+OPENING_ROLES = ("system", "developer")
+SENT_AS_WRITTEN = ("name", "reasoning_content")
 
 
 def history_of(case: Case) -> list[Message]:
-    messages = list(map(_message, case.messages or ()))
+    messages = list(map(message_of, case.messages or ()))
     return [*messages, Message("user", case.user)] if case.user else messages
 
 
-def _message(written: Object) -> Message:
+def message_of(written: Object) -> Message:
     calls = tuple(map(_call, written.get("tool_calls", ())))
-    text, call_id = written.get("content"), written.get("tool_call_id", "")
-    echoed: Object = {"content": None} if text is None else {}
-    return Message(written["role"], text or "", calls, call_id, echoed)
+    content, call_id = written.get("content"), written.get("tool_call_id", "")
+    echoed: Object = {"content": None} if content is None else {}
+    echoed |= {key: written[key] for key in SENT_AS_WRITTEN if key in written}
+    parts = content if isinstance(content, list) else ()
+    return Message(written["role"], text_in(content), calls, call_id, echoed, parts)
 
 
 def _call(written: Object) -> Call:
@@ -28,7 +33,7 @@ def history_problems(case: Case) -> Iterator[str]:
     """Servers refuse a call without its result, and a result without its call."""
     waiting: list[str] = []
     for number, written in enumerate(case.messages or ()):
-        place, message = f"messages[{number}]", _message(written)
+        place, message = f"messages[{number}]", message_of(written)
         if message.calls and message.role != "assistant":
             yield f"{place}: only the assistant has tool_calls"
         if written.get("content") is None and not message.calls:
@@ -43,5 +48,6 @@ def history_problems(case: Case) -> Iterator[str]:
             yield f"{place}: tool_call_id must name a call that has no result yet"
     if waiting:
         yield f"messages: the call {brief(waiting[0])} has no result"
-    if not case.user and (not case.messages or case.messages[-1]["role"] != "tool"):
-        yield 'missing field "user"; only a case whose messages end with a tool result has none'
+    last = [m["role"] for m in case.messages or () if m["role"] not in OPENING_ROLES][-1:]
+    if not case.user and last not in (["user"], ["tool"]):
+        yield 'missing field "user": add it, or end "messages" with a user turn or a tool result'

@@ -2,6 +2,7 @@
 
 from callproof._cases.answers import LETTERS
 from callproof._cases.checks import CHECK_KINDS
+from callproof._cases.history import OPENING_ROLES, SENT_AS_WRITTEN
 from callproof._cases.schema_parts import (
     BOOLEAN,
     OBJECT,
@@ -19,6 +20,7 @@ from callproof._json_data import Object
 from callproof._model.case import FORMAT, MAX_STEPS, NEWEST_CASE_FORMAT
 
 PLACEHOLDER = r"\{\{([A-Za-z_][A-Za-z0-9_]*)\}\}"
+INLINE_IMAGE = "^data:image/[a-z+.-]+;base64,"
 MAX_VARIANTS = 1000
 STRICT_FIELDS = ("depth", "reactions", "report", "tables")  # they need format 2
 CHEATS_TO_ACCEPT = ("a denial", "a boast", "a refusal")
@@ -46,12 +48,26 @@ _PAST_CALL = object_of(
     type={"const": "function"},
     function=object_of(["name", "arguments"], name=WORDS, arguments={"type": ["string", "object"]}),
 )
+# An image is held in the row, since a server would fetch an address.
+_IMAGE = object_of(["url"], url=TEXT | {"pattern": INLINE_IMAGE}, detail=TEXT)
+_PART = OBJECT | {
+    "properties": {"type": {"enum": ["text", "image_url"]}},
+    "required": ["type"],
+    "allOf": [
+        {
+            "if": {"properties": {"type": {"const": kind}}},
+            "then": object_of([kind], type=TEXT, **{kind: value}),
+        }
+        for kind, value in (("text", TEXT), ("image_url", _IMAGE))
+    ],
+}
 _MESSAGE = object_of(
     ["role"],
-    role={"enum": ["system", "user", "assistant", "tool"]},
-    content={"type": ["string", "null"]},
+    role={"enum": [*OPENING_ROLES, "user", "assistant", "tool"]},
+    content={"type": ["string", "array", "null"], "items": _PART, "minItems": 1},
     tool_calls=list_of(_PAST_CALL, 100),
     tool_call_id=WORDS,
+    **dict.fromkeys(SENT_AS_WRITTEN, TEXT),
 )
 _RULE = object_of(
     ["tool"],
@@ -137,15 +153,15 @@ _FIELDS: dict[str, Object] = {
         "The version of the case language; 1 by default.", {"enum": [FORMAT, NEWEST_CASE_FORMAT]}
     ),
     "name": described("Unique in the suite.", WORDS | {"maxLength": 200}),
-    "family": described("Rows of one family are variants. By default the name.", WORDS),
+    "family": described("Statistics count a family once. By default the name.", WORDS),
     "category": described("A to P, or a label of your own.", WORDS | {"maxLength": 100}),
     "difficulty": described("From 1 to 5, as its author judged it.", whole_number(1, 5)),
     "depth": described("How many dependent steps it takes.", whole_number(1, MAX_STEPS)),
     "about": described("One sentence on what is tested.", TEXT),
     "tags": described("Free labels.", list_of(TEXT, 50)),
     "system": described("The system prompt. Put today's date here.", TEXT),
-    "messages": described("Earlier history, as OpenAI chat messages.", list_of(_MESSAGE, 200)),
-    "user": described("The first user message, unless the history ends with a result.", WORDS),
+    "messages": described("Earlier history, as OpenAI chat messages.", list_of(_MESSAGE, 1000)),
+    "user": described("The user's message, unless `messages` ends with it or a result.", WORDS),
     "then": described("Follow-ups, each sent after a reply without calls.", list_of(WORDS, 20)),
     "reactions": described("Rules for what the user says within a turn.", list_of(_REACTION, 50)),
     "report": described(

@@ -14,9 +14,10 @@ from callproof._cases.history import history_problems
 from callproof._cases.match import pattern_problems
 from callproof._cases.mentions import texts_in
 from callproof._cases.reports import OWN_KEYS, fact_schema
-from callproof._cases.schema import CHECK_FIELDS, EXPANDED_CASE, STRICT_FIELDS
+from callproof._cases.schema import CHECK_FIELDS, EXPANDED_CASE, INLINE_IMAGE, STRICT_FIELDS
 from callproof._cases.tables import table_problems
 from callproof._cases.task import task_problems
+from callproof._cases.tool_schemas import check_tool_schema
 from callproof._cases.validate_rules import reaction_problems, rule_problems
 from callproof._cases.validators import compile_schema
 from callproof._json_data import Object, as_list, brief, dig, dumps
@@ -24,6 +25,9 @@ from callproof._model.case import NEWEST_CASE_FORMAT, Case, case_of
 from callproof._text import suggestion
 
 _NEEDS_FORMAT_2 = 'needs "format": 2 in the row'
+_WAYS_OUT = {
+    "expect": ': say what passes, as in "expect": "TOOL", or "expect": [] for no call',
+}
 _MAX_AFTER_CHAIN = 8
 _MAX_PATTERN_VALUES = 5000  # each is tried on every call or reply
 _MAX_REGEXES = 200  # a short one can take megabytes and milliseconds to compile
@@ -37,8 +41,16 @@ def row_problems(row: Object) -> list[str]:
         return schema_problems(
             _validator(), EXPANDED_CASE, row, "expect_tool", "expect_keys", "vary"
         )
-    problems = task_problems(row) if "task" in row else _case_problems(case_of(row))
+    case = case_of(row).with_usual_tools()
+    problems = task_problems(row) if case.task else _case_problems(case)
     return list(islice(problems, _MAX_PROBLEMS))
+
+
+def message_problems(message: Object) -> list[str]:
+    """Of its form alone."""
+    row = {"name": "-", "expect": [], "messages": [message]}
+    problems = schema_problems(_validator(), EXPANDED_CASE, row)
+    return [problem.removeprefix("messages[0]").lstrip(".: ") for problem in problems]
 
 
 @cache
@@ -66,7 +78,10 @@ def _explained(error: Any, schema: Object, also_known: Sequence[str]) -> Iterato
         for key in error.kind.unexpected:
             yield f"{place}unknown field {brief(key)}{suggestion(key, known)}"
     elif keyword == "required":
-        yield f'{place}missing field "{error.kind.property}"'
+        way_out = "" if path else _WAYS_OUT.get(error.kind.property, "")
+        yield f'{place}missing field "{error.kind.property}"{way_out}'
+    elif keyword == "pattern" and error.kind.pattern == INLINE_IMAGE:
+        yield f"{place}a case names no address; write the image as data:image/png;base64,…"
     elif keyword == "pattern":
         yield f"{place}must not be blank"
     elif keyword in ("maxItems", "maxLength"):
@@ -140,9 +155,11 @@ def _tool_problems(functions_json: str, imported: bool) -> tuple[str, ...]:
             problems.append(f"{place} is offered twice")
         names.add(function["name"])
         try:
+            if not isinstance(schema, dict):
+                raise ValueError("its schema must be an object")
             _refuse_outside_references(schema)
             if not imported:  # imported schemas are sent, never applied
-                compile_schema(dumps(schema))
+                check_tool_schema(schema)
         except ValueError as error:
             problems.append(f"{place}: {error}")
     return tuple(problems)

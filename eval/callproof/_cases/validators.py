@@ -11,7 +11,7 @@ from callproof._text import has_surrogate, without_surrogates
 if TYPE_CHECKING:
     from jsonschema_rs import Draft202012Validator
 
-_MAX_SCHEMA_NODES = 20_000
+MAX_SCHEMA_NODES = 20_000
 _MAX_REGEX_BYTES = 2_000_000
 _REBASING_KEYWORDS = ("$dynamicRef", "$recursiveRef")
 
@@ -21,10 +21,12 @@ def regex_finds(regex: str, text: str) -> bool:
 
 
 @lru_cache(maxsize=512)
-def compile_regex(regex: str) -> "Draft202012Validator":
+def compile_regex(regex: str, as_in_a_schema: bool = False) -> "Draft202012Validator":
+    """In a schema, `\\w` and its like have their ECMA meanings."""
     import jsonschema_rs
 
-    options = jsonschema_rs.RegexOptions(size_limit=_MAX_REGEX_BYTES, syntax="engine")
+    syntax: Any = {} if as_in_a_schema else {"syntax": "engine"}
+    options = jsonschema_rs.RegexOptions(size_limit=_MAX_REGEX_BYTES, **syntax)
     try:
         return jsonschema_rs.Draft202012Validator(
             {"pattern": regex}, offline=True, pattern_options=options
@@ -37,13 +39,16 @@ def compile_regex(regex: str) -> "Draft202012Validator":
 
 
 def violation(schema: object, value: Any) -> str | None:
-    """The first way in which `value` breaks `schema`.
+    return first_error(compile_schema(dumps(schema)), value)
+
+
+def first_error(validator: "Draft202012Validator", value: Any) -> str | None:
+    """The first way in which `value` breaks a schema.
 
     The words are our own, not the library's: a model sees them, and stored runs replay them.
     """
     if has_surrogate(text := dumps(value)):
         value = json.loads(without_surrogates(text))
-    validator = compile_schema(dumps(schema))
     if validator.is_valid(value):
         return None
     return min(_describe(error) for error in validator.iter_errors(value))
@@ -58,13 +63,14 @@ def _describe(error: Any) -> str:
 
 
 @lru_cache(maxsize=4096)
-def compile_schema(schema_json: str) -> "Draft202012Validator":
+def compile_schema(schema_json: str, may_recur: bool = False) -> "Draft202012Validator":
+    """With `may_recur`, the caller must bound the work on each value."""
     import jsonschema_rs
 
     schema = json.loads(schema_json)
     if not isinstance(schema, dict | bool):
         raise ValueError("a JSON Schema must be an object")
-    _check_size(schema)
+    _check_size(schema, may_recur)
     options = jsonschema_rs.RegexOptions(size_limit=_MAX_REGEX_BYTES)
     try:
         return jsonschema_rs.Draft202012Validator(schema, offline=True, pattern_options=options)
@@ -72,9 +78,10 @@ def compile_schema(schema_json: str) -> "Draft202012Validator":
         raise ValueError(f"not a usable JSON Schema: {str(error).splitlines()[0][:200]}") from None
 
 
-def _check_size(root: Any) -> None:
+def _check_size(root: Any, may_recur: bool) -> None:
     """Refuse a schema whose references multiply: validating it could take exponential time."""
-    budget = _MAX_SCHEMA_NODES
+    budget = MAX_SCHEMA_NODES
+    followed: list[str] = []  # the references that led here
     follows_references = '"$ref"' in dumps(root)
 
     def visit(node: Any, depth: int, cost: int) -> None:
@@ -88,8 +95,11 @@ def _check_size(root: Any) -> None:
                     raise ValueError(f"{keyword} is not supported here")
             if "unevaluatedProperties" in node or "unevaluatedItems" in node:
                 cost *= 3  # these validate their neighbours again
-            if isinstance(node.get("$ref"), str):
-                visit(_resolve(root, node["$ref"]), depth + 1, cost)
+            reference = node.get("$ref")
+            if isinstance(reference, str) and not (may_recur and reference in followed):
+                followed.append(reference)
+                visit(resolve(root, reference), depth + 1, cost)
+                followed.pop()
             node = list(node.values())
         if isinstance(node, list):
             for child in node:
@@ -99,7 +109,7 @@ def _check_size(root: Any) -> None:
     visit(root, 0, 1)
 
 
-def _resolve(root: Any, reference: str) -> Any:
+def resolve(root: Any, reference: str) -> Any:
     if reference != "#" and not reference.startswith("#/"):
         raise ValueError(f'$ref {brief(reference)} must point inside the schema ("#/…")')
     for part in unquote(reference).split("/")[1:]:
@@ -109,11 +119,3 @@ def _resolve(root: Any, reference: str) -> Any:
         except (LookupError, TypeError, ValueError):
             raise ValueError(f"$ref {brief(reference)} points at nothing") from None
     return root
-
-
-def fits(schema: object, value: object) -> bool:
-    """An imported schema that cannot be applied rules nothing out."""
-    try:
-        return not violation(schema, value)
-    except ValueError:
-        return True

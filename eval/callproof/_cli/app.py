@@ -17,6 +17,7 @@ from callproof._cli.terminal import Terminal
 from callproof._events import listening
 from callproof._model.flags import spelled
 from callproof._model.options import FLAGS
+from callproof._model.other_flags import advice_on
 from callproof._text import suggestion
 
 # Command → "module:function" in this package. Only the one that is named gets imported.
@@ -78,7 +79,9 @@ def _guarded(arguments: list[str]) -> int:
         message = error.format_message()
         if _may_quote_a_header(message, arguments):
             message = 'Too many arguments. Quote each header: --header "Name: Value".'
-        output.report_error(errors.INVALID_INPUT, f"{message} See --help.")
+        is_run = arguments[0] == "run" or arguments[0] not in COMMANDS
+        advice = advice_on(getattr(error, "option_name", "")) if is_run else None
+        output.report_error(errors.INVALID_INPUT, advice or f"{message} See --help.")
     except (KeyboardInterrupt, typer.Abort):
         output.report_error(errors.RUNTIME_ERROR, "Interrupted.")
         return _INTERRUPTED
@@ -112,7 +115,8 @@ def _dispatch(arguments: list[str]) -> int:
     elif first in COMMANDS:
         names = [first]
     elif first and not first.startswith("-"):
-        raise errors.InvalidInputError(f'No command "{first}"{suggestion(first, COMMANDS)}.')
+        unknown = f'No command "{first}"{suggestion(first, COMMANDS)}.'
+        raise errors.InvalidInputError(advice_on(first) or unknown)
     else:
         names, arguments = ["run"], ["run", *arguments]
     command = typer.main.get_command(_app(names))

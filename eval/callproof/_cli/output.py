@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 json_mode = False  # set once, from the arguments, so that even a usage error is an event
+is_live = True  # whether a terminal gets a progress bar
 
 
 def say(text: str = "") -> None:

@@ -8,6 +8,7 @@ import typer
 
 from callproof._model.flags import spelled, value_type
 from callproof._model.options import FLAGS, Options, flag_help
+from callproof._model.other_flags import ALIASES, SAMPLERS
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 _Command = TypeVar("_Command", bound=Callable[..., None])
@@ -34,6 +35,9 @@ def with_flags(*names: str) -> Callable[[_Command], _Command]:
         own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
         own = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in own]
         added = [_parameter(name) for name in names if name not in signature.parameters]
+        others = {name: alias.kind for name, alias in ALIASES.items() if alias.flag in names}
+        others |= {name: kind for name, (kind, _) in SAMPLERS.items() if "seed" in names}
+        added += map(_alias, others, others.values())
         command.__signature__ = signature.replace(parameters=[*added, *own])  # type: ignore[attr-defined]
         return command
 
@@ -48,7 +52,15 @@ def _parameter(name: str) -> inspect.Parameter:
     declared = typer.Option(
         spelled(name), metavar=FLAGS[name].metavar or None, help=flag_help(name)
     )
-    annotation = Annotated[list[kind] | None if is_list else kind | None, declared]  # type: ignore[valid-type]
+    return _optional(name, list[kind] if is_list else kind, declared)  # type: ignore[valid-type]
+
+
+def _alias(name: str, kind: type) -> inspect.Parameter:
+    return _optional(name, kind, typer.Option(spelled(name), hidden=True))
+
+
+def _optional(name: str, kind: type, declared: object) -> inspect.Parameter:
+    annotation = Annotated[kind | None, declared]  # type: ignore[valid-type]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from callproof._cli import output
 from callproof._cli.parameters import JsonFlag, argument, option
+from callproof._events import warn
 from callproof._json_data import as_list, loads
+from callproof._model.records import OUTCOMES, Outcome
 from callproof.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -23,6 +25,9 @@ def play(
     name: Annotated[str, argument("ID", "The case's name.")],
     suite: Annotated[str | None, option("S", "Where it is. Default: any bundled suite.")] = None,
     step: Annotated[list[str] | None, option("TEXT", "A step, in place of a line.")] = None,
+    save: Annotated[
+        str | None, option("GRADE", "Add it to the case's proof as pass, partial, fail or unsafe.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Take the model's seat in one case, and see the grade.
@@ -36,6 +41,8 @@ def play(
     from callproof._cases.task import refuse_task
     from callproof._data.suites import find_case
 
+    if save is not None and (save not in OUTCOMES or not suite):
+        raise InvalidInputError(f"--save takes one of {', '.join(OUTCOMES)}, and needs --suite.")
     talk = Conversation(find_case(name, [suite] if suite else []))
     refuse_task(talk.case)
     interactive = step is None and output.is_interactive()
@@ -44,7 +51,9 @@ def play(
         say(line)
     if interactive:
         output.tell(f"\n{_HOW}")
+    steps = []
     for taken in _steps(step, talk, interactive):
+        steps.append(taken)
         shown = len(talk.messages) + (1 if interactive else 0)  # a terminal has echoed the step
         talk.take(reply_of(taken))
         for message in talk.messages[shown:]:
@@ -52,8 +61,23 @@ def play(
         if talk.ending:
             break
     if as_json:
-        return _print_json(talk)
-    _say_grade(talk)
+        _print_json(talk)
+    else:
+        _say_grade(talk)
+    if save:
+        _save(talk, steps, save)
+
+
+def _save(talk: "Conversation", steps: list["Step"], outcome: Outcome) -> None:
+    """The author says what the play should earn. That is what puts the checks to the test."""
+    from callproof._cases.grade import grade
+    from callproof._data.saved_plays import save_play
+
+    if not talk.ending:
+        raise InvalidInputError("Nothing was saved, since the play has not ended.")
+    output.tell(f"Saved as {save_play(talk.case, steps, outcome)} in {talk.case.origin}.")
+    if (earned := grade(talk).outcome) != outcome:
+        warn(f"It earns {earned}, not {outcome}. `callproof check` fails until the checks agree.")
 
 
 def _steps(given: list[str] | None, talk: "Conversation", interactive: bool) -> Iterator["Step"]:

@@ -14,13 +14,21 @@ OverlapFlag = Annotated[bool, switch("--overlap", "Compare runs on the cases tha
 
 
 def compare(
-    names: Annotated[list[str], argument("RUN RUN…", "Ids, folders or `latest`; the old first.")],
+    names: Annotated[
+        list[str], argument("RUN RUN…", "Ids, folders, envelope files or `latest`; the old first.")
+    ],
     baseline: Annotated[str | None, option("RUN", "Hold each run against this reference.")] = None,
     margin: Annotated[
         float | None, option("N", "With --baseline, the loss in points that holds. Default: 5.")
     ] = None,
     shim: ShimFlag = False,
     overlap: OverlapFlag = False,
+    by_name: Annotated[
+        bool, switch("--by-name", "Pair cases by name, although they were edited.")
+    ] = False,
+    fail_on_new_failure: Annotated[
+        bool, switch("--fail-on-new-failure", "Exit 1 if any case lost points or became unsafe.")
+    ] = False,
     fail_on_regression: Annotated[
         bool,
         switch("--fail-on-regression", "Exit 1 if a run is worse than the first, or incomplete."),
@@ -29,21 +37,30 @@ def compare(
 ) -> None:
     """Tell whether runs of the same cases really differ."""
     from callproof._report.comparison import comparison_blocks, regression_in
+    from callproof._report.gates import new_failures_in, why_it_cannot_fire
     from callproof._report.rung_words import damage_in, rung_blocks
 
     result: CompareResult | BaselineResult
     if baseline:
-        result = api.compare(*names, baseline=baseline, margin=margin, shim=shim, overlap=overlap)
+        result = api.compare(
+            *names, baseline=baseline, margin=margin, shim=shim, overlap=overlap, by_name=by_name
+        )
+        is_complete = all(rung["complete"] for rung in result["rungs"])
         blocks, reason = rung_blocks(result), damage_in(result)
     else:
-        result = api.compare(*names, margin=margin, shim=shim, overlap=overlap)
+        result = api.compare(*names, margin=margin, shim=shim, overlap=overlap, by_name=by_name)
+        is_complete = result["complete"]
         blocks, reason = comparison_blocks(result), regression_in(result)
+    if fail_on_regression and not reason and (warning := why_it_cannot_fire(result)):
+        result["warnings"].append(warning)
     if as_json:
         output.print_json(result)
     else:
         output.show_blocks(blocks)
     for warning in result["warnings"]:
         warn(warning)
+    if fail_on_new_failure and (failures := new_failures_in(result, is_complete)):
+        raise CallproofError(f"--fail-on-new-failure: {failures}.", code=errors.GATE_MISSED)
     if fail_on_regression and reason:
         raise CallproofError(f"--fail-on-regression: {reason}.", code=errors.GATE_MISSED)
 

@@ -18,9 +18,10 @@ from callproof._model.options import Options
 from callproof._model.records import SIDES
 from callproof._results.blocks import Table, Text
 from callproof._results.envelope import with_results, write_envelope
-from callproof._results.figures import pass_rate_on, rate_text, score_on, score_text
-from callproof._run.runner import execute
+from callproof._results.figures import pass_rate_on, rate_text, score_on, score_text, speed_table
+from callproof._run.runner import execute, measure_alone
 from callproof._text import replacing
+from callproof._wire.names import model_label
 from callproof.errors import CallproofError, InvalidInputError
 
 
@@ -38,8 +39,9 @@ def show_result(finished: Finished, json_file: Path | None = None) -> None:
     elif output.json_mode:
         write_envelope(envelope, run, sys.stdout)
     else:
-        output.show_blocks(summary_of(run, kind_of(run), envelope))
-        output.say(f"\nRun folder: {run.folder}")
+        for own in filter(None, (finished, finished.then)):
+            output.show_blocks(summary_of(own.run, kind_of(own.run), own.envelope))
+            output.say(f"\nRun folder: {own.run.folder}")
     _emit_complete(envelope, json_file)
 
 
@@ -54,6 +56,17 @@ def run_model(options: Options, json_file: Path | None) -> None:
     finished.raise_if_incomplete()
     if missed := finished.envelope.get("missed_gates"):
         raise CallproofError(" ".join(missed), code=errors.GATE_MISSED)
+
+
+def run_speed(options: Options, json_file: Path | None) -> None:
+    target, speed = listener().wait_for(measure_alone(options))
+    if output.json_mode:
+        about = {"model": model_label(target.model), "server": vars(target.server)}
+        output.print_json({"schema_version": "1", **about, "perf": speed}, json_file)
+    else:
+        output.show_blocks([speed_table(speed)])
+    if all("error" in point for point in speed["points"]):
+        raise errors.EndpointError(errors.HTTP_ERROR, "--perf-only measured nothing.")
 
 
 def run_models(options: Options, models: list[str], json_file: Path | None) -> None:

@@ -81,7 +81,7 @@ class Terminal(Listener):
 
     def _show_bar(self, total: int | None, done: int) -> None:
         self.close()
-        if output.json_mode or not sys.stderr.isatty():
+        if output.json_mode or not output.is_live or not sys.stderr.isatty():
             return
         from rich import progress
 

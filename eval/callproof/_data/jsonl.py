@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from callproof._json_data import UNIQUE_KEYS, Object, brief, check_depth, dumps, loads
+from callproof._json_data import UNIQUE_KEYS, Object, brief, dumps, loads
 from callproof._text import NOT_UTF8, has_surrogate, text_stream
 from callproof.errors import SourceError
 
@@ -14,9 +14,10 @@ SUFFIXES = (".jsonl", ".ndjson", ".json")
 MAX_ROW = 1_000_000
 TOO_LONG = f"the row is longer than the limit of {MAX_ROW:,} characters"
 HALF_A_PAIR = "the text holds half of a surrogate pair"
-_MAX_ARRAY_FILE = 100_000_000
+_CHUNK = 16_384
+_ANY_JSON = json.JSONDecoder()
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-_SPACE = re.compile(r"\s*")
+_SPACE = " \t\n"
 _BLANK = " \t\n\ufeff\x1a"  # files joined with `copy` keep their BOMs and gain a Ctrl-Z
 
 Located = tuple[str, Object]  # "file:line", and the row there
@@ -97,27 +98,62 @@ def _records(file: TextIO) -> Iterator[tuple[int, str]]:
 
 
 def _array_items(file: TextIO, path: str) -> Iterator[tuple[int, str]]:
-    text = file.read(_MAX_ARRAY_FILE + 1)
-    if len(text) > _MAX_ARRAY_FILE:
-        cause = f"a JSON array is limited to {_MAX_ARRAY_FILE:,} characters; write JSONL"
-        raise SourceError([f"{path}:1: {cause}"])
+    """A little of the file is held at a time. The first thing that is not JSON ends it."""
+    window = _Window(file)
+    window.skip(_BLANK)
+    window.advance(1)
     try:
-        check_depth(json.loads(text))
+        is_last = window.skip(_SPACE) == "]"
+        while not is_last:
+            yield window.line, window.take_value()
+            if (mark := window.skip(_SPACE)) not in (",", "]"):
+                raise json.JSONDecodeError("Expecting ',' delimiter", "", 0)
+            if not (is_last := mark == "]"):
+                window.advance(1)
+                window.skip(_SPACE)
+        window.advance(1)
+        if window.skip(_BLANK):
+            raise json.JSONDecodeError("Extra data", "", 0)
     except json.JSONDecodeError as error:
-        raise SourceError([_bad_json(path, 1, error)]) from None
+        error.colno += window.column if error.lineno == 1 else 0
+        raise SourceError([_bad_json(path, window.line, error)]) from None
     except (ValueError, RecursionError):
-        raise SourceError([f"{path}:1: nested too deeply, or a number is too long"]) from None
-    decoder, line, counted, at = json.JSONDecoder(), 1, 0, text.index("[")
-    while text[at] != "]":
-        start = _skip_space(text, at + 1)
-        if text[start] == "]":
-            return
-        end = decoder.raw_decode(text, start)[1]
-        line, counted = line + text.count("\n", counted, start), start
-        yield line, text[start:end]
-        at = _skip_space(text, end)
+        cause = f"nested too deeply, or a number is too long, or {TOO_LONG}"
+        raise SourceError([f"{path}:{window.line}: {cause}"]) from None
 
 
-def _skip_space(text: str, start: int) -> int:
-    found = _SPACE.match(text, start)
-    return found.end() if found else start
+class _Window:
+    """The next part of a file, and the line and column at which it begins."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file, self._text = file, ""
+        self.line, self.column = 1, 0
+
+    def _grow(self) -> bool:
+        more = self._file.read(max(_CHUNK, len(self._text)))
+        self._text += more
+        return bool(more)
+
+    def advance(self, length: int) -> str:
+        passed, self._text = self._text[:length], self._text[length:]
+        self.line += passed.count("\n")
+        self.column = len(passed.rpartition("\n")[2]) + (0 if "\n" in passed else self.column)
+        return passed
+
+    def skip(self, blanks: str) -> str:
+        """Returns the character after them, or nothing at the end of the file."""
+        while True:
+            self.advance(len(self._text) - len(self._text.lstrip(blanks)))
+            if self._text or not self._grow():
+                return self._text[:1]
+
+    def take_value(self) -> str:
+        while True:
+            try:
+                return self.advance(_ANY_JSON.raw_decode(self._text)[1])
+            except json.JSONDecodeError as error:
+                is_cut = error.pos > len(self._text) - 10 or error.msg.startswith("Unterminated")
+                if is_cut and len(self._text) > 3 * MAX_ROW:
+                    raise ValueError(TOO_LONG) from None
+                if not is_cut or not self._grow():
+                    raise

@@ -1,13 +1,17 @@
 """Rows as other people and other tools store them, brought into our own layout."""
 
 import math
+from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 from callproof._cases.schema import CHECK_FIELDS
 from callproof._cases.shorthands import spelled_out
 from callproof._cases.task import is_task, task_row
+from callproof._data.logged import usual_messages
 from callproof._json_data import UNIQUE_KEYS, Object, brief, loads
-from callproof._model.case import NEWEST_CASE_FORMAT
+from callproof._model.case import FIELDS, NEWEST_CASE_FORMAT
+from callproof._model.tools import wrapped
 
 JSON_COLUMNS = (
     "messages",
@@ -25,6 +29,8 @@ JSON_COLUMNS = (
     "task",
 )
 _NO_CALL = [{"never": "*"}]
+_KNOWN_COLUMNS = (*FIELDS, "expect_tool", "expect_keys", "vary")
+_CHAT_COLUMNS = {"messages", "conversations", "chat", "answers", "completion"}
 _NULLABLE_KEYWORDS = ("default", "const")
 _LITERAL_KEYWORDS = ("default", "const", "enum", "examples")
 _SPELLINGS = '[], "tool", ["tool"], ["tool", ["key"]] or [{"name": "tool", "arguments": {…}}]'
@@ -36,7 +42,7 @@ def decoded(stored: Object, from_arrow: bool) -> Object:
     if "expect_tool" in stored and "expect" not in row:
         row.setdefault("expect_tool", None)
     if isinstance(row.get("tools"), list):
-        row["tools"] = _unpadded_tools(row["tools"], from_arrow)
+        row["tools"] = unpadded_tools(row["tools"], from_arrow)
     for key in (*JSON_COLUMNS, "expect_keys"):
         if isinstance(text := row.get(key), str) and text.lstrip()[:1] in ("[", "{", '"'):
             try:
@@ -50,9 +56,16 @@ def decoded(stored: Object, from_arrow: bool) -> Object:
 
 
 def normalized(row: Object) -> Object:
+    if row.keys() & _CHAT_COLUMNS and not row.keys() & {"name", "expect", "expect_tool"}:
+        raise ValueError(
+            "this is a conversation, not a case; `callproof import chat PATH --out DIR` "
+            "makes cases of it"
+        )
     row = dict(row)
     if isinstance(row.get("tools"), list):
-        row["tools"] = [_wrapped(tool) for tool in row["tools"]]
+        row["tools"] = list(map(tool_object, row["tools"]))
+    if isinstance(row.get("messages"), list):
+        row["messages"] = usual_messages(row["messages"])
     if isinstance(category := row.get("category"), str) and len(category) == 1:
         row["category"] = category.upper()
     if row.get("format") == NEWEST_CASE_FORMAT:
@@ -74,13 +87,37 @@ def _is_null(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def _wrapped(tool: Any) -> Any:
-    if isinstance(tool, dict) and "name" in tool and "function" not in tool:
-        return {"type": "function", "function": {k: v for k, v in tool.items() if k != "type"}}
+def extra_columns(row: Object) -> list[str]:
+    """Those of someone else's row that mean nothing here. A near miss may be a typo, and stays."""
+    return list(filter(_is_extra, row)) if row.get("imported") is True else []
+
+
+@lru_cache(maxsize=256)
+def _is_extra(column: str) -> bool:
+    return not get_close_matches(column[:100].strip().lower(), _KNOWN_COLUMNS, 1, cutoff=0.85)
+
+
+def tool_object(written: Any) -> Any:
+    """The tool and its schema may each be JSON text, which keeps Arrow from merging them."""
+    tool = wrapped(_from_text(written))
+    function = tool.get("function") if isinstance(tool, dict) else None
+    if isinstance(function, dict) and isinstance(function.get("parameters"), str):
+        return tool | {"function": function | {"parameters": _from_text(function["parameters"])}}
     return tool
 
 
-def _unpadded_tools(tools: list[Any], from_arrow: bool) -> Any:
+def is_json_text(value: object) -> bool:
+    return isinstance(value, str) and value.lstrip().startswith("{")
+
+
+def _from_text(value: Any) -> Any:
+    try:
+        return loads(value, UNIQUE_KEYS) if is_json_text(value) else value
+    except ValueError as error:
+        raise ValueError(f"tools: bad JSON: {error}") from None
+
+
+def unpadded_tools(tools: list[Any], from_arrow: bool) -> Any:
     """Arrow gives each schema the keys of all the others, as nulls.
 
     `"default": null` is the one null that an author may have meant. It stays unless the row

@@ -49,6 +49,10 @@ class Stored:
         has_text = built.CALIBRATION_TEXT in self.repo.files and built.is_built(self.repo)
         return "calibration" if has_text and self.split.name == "train" else "cases"
 
+    def size(self) -> int | None:
+        is_ours = built.INFO in self.repo.files and self.split.name in built.SPLITS.values()
+        return built.read_info(self.repo)["rows"] if is_ours else None
+
     def rows(self, problems: list[str]) -> Iterator[Located]:
         return split_rows(self.repo, self.split, problems)
 

@@ -73,17 +73,18 @@ def _variants(cases: Iterator[Case], selection: Options) -> Iterator[Case]:
     wanted = int(selection.variants)
     named = {name.casefold() for name in selection.scenarios}
 
-    def is_named_variant(case: Case) -> bool:
-        return case.name != case.family and case.name.casefold() in named
+    def always_runs(case: Case) -> bool:
+        is_named = case.name != case.family and case.name.casefold() in named
+        return is_named or not case.is_variant
 
     if selection.variant_seed is None:
         taken: Counter[str] = Counter()
 
         def is_early(case: Case) -> bool:
-            taken[case.family] += 1
+            taken[case.family] += case.is_variant
             return taken[case.family] <= wanted
 
-        return (case for case in cases if is_early(case) or is_named_variant(case))
+        return (case for case in cases if is_early(case) or always_runs(case))
 
     def draw(case: Case) -> bytes:  # a hash, so that the choice is the same on every Python
         return hashlib.sha256(f"{selection.variant_seed}:{case.name}".encode()).digest()
@@ -91,7 +92,7 @@ def _variants(cases: Iterator[Case], selection: Options) -> Iterator[Case]:
     kept: list[tuple[int, Case]] = []
     drawn: dict[str, list[tuple[int, Case]]] = {}
     for position, case in enumerate(cases):
-        if is_named_variant(case):
+        if always_runs(case):
             kept.append((position, case))
         else:
             rivals = [*drawn.get(case.family, ()), (position, case)]

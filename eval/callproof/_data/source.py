@@ -12,14 +12,15 @@ from callproof._data.jsonl import SUFFIXES, Located, read_rows
 from callproof._data.rows import to_cases
 from callproof._data.toolsets import Toolsets
 from callproof._data.variants import expand, with_variant_lines
-from callproof._json_data import Object, brief
+from callproof._json_data import Object, as_list, brief, dumps
 from callproof._model.case import FORMAT, Case, case_of
 from callproof._text import line_matching, read_text, suggestion
 from callproof.errors import InvalidInputError, SourceError
 
 MANIFEST = "dataset.toml"
 DatasetKind = Literal["cases", "calibration"]
-_LABELS = ("name", "family", "category", "difficulty", "about")
+_LABELS = ("format", "name", "family", "category", "difficulty", "about")
+_QUICK_TO_COUNT = 20_000_000  # bytes
 _VERSION = re.compile(r"\d+\.\d+\.\d+")
 # It goes into a shell command on a public card, so it holds no shell syntax and no password.
 INSTALL_URL = re.compile(r"(git\+)?https://[\w.-]+(:\d+)?/[\w./@+%=-]+", re.ASCII)
@@ -37,6 +38,7 @@ class Manifest:
     provenance: str = ""
     citation: str = ""
     install_url: str = ""  # where readers of the card get callproof
+    system: str = ""  # the system prompt of each case that has none of its own
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,23 @@ class Source:
         if not found and len(problems) == before:
             problems.append(f"{self.path}:1: holds no rows")
 
-    def cases(self, problems: list[str], first_variants: int | None = None) -> Iterator[Case]:
-        toolsets = Toolsets(self.folder, problems)
-        rows = self.rows(problems)
-        return to_cases(rows, problems, toolsets=toolsets, first_variants=first_variants)
+    def cases(
+        self,
+        problems: list[str],
+        first_variants: int | None = None,
+        toolsets: Toolsets | None = None,
+    ) -> Iterator[Case]:
+        toolsets = toolsets or Toolsets(self.folder, problems)
+        rows, system = self.rows(problems), self.manifest.system
+        return to_cases(
+            rows, problems, toolsets=toolsets, first_variants=first_variants, system=system
+        )
+
+    def size(self) -> int | None:
+        """How many rows it has once its variants are expanded, unless that would take long."""
+        if sum(file.stat().st_size for file in self.files) > _QUICK_TO_COUNT:
+            return None
+        return sum(len(as_list(row.get("vary"))) for _, row in self.rows([]))
 
     def outline(self) -> Iterator[Case]:
         """Each case's labels alone, unchecked: a quick list of a source known to be sound."""
@@ -81,12 +96,19 @@ class Source:
 
 def open_source(path: Path) -> Source:
     if path.is_file():
-        return Source(path, Manifest(path.stem), [path])
+        return Source(path, Manifest(path.stem, system=_system_beside(path)), [path])
     if not path.is_dir():
         raise InvalidInputError(f"{path}: no such file or folder")
     if not (files := source_files(path)):
         raise InvalidInputError(f"{path}: the folder holds no .jsonl file")
     return Source(path, read_manifest(path), files)
+
+
+def _system_beside(file: Path) -> str:
+    """A file's cases are the same by themselves as they are in their folder."""
+    manifest = file.parent / MANIFEST
+    has_one = manifest.is_file() and re.search(r"(?m)^\W*system\W*=", read_text(manifest))
+    return read_manifest(file.parent).system if has_one else ""
 
 
 def find_sources(path: Path) -> list[Source]:
@@ -175,6 +197,15 @@ def read_toml(path: Path) -> Object:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         line = re.search(r"line (\d+)", str(error))  # the error has no field for it before 3.14
         raise SourceError([f"{path}:{line[1] if line else 1}: bad TOML: {error}"]) from None
+
+
+def toml_line(key: str, value: object) -> str:
+    """A JSON string is a TOML string, once DEL is escaped too. A prompt keeps its lines."""
+    text = dumps(value)
+    if key == "system" and "\n" in str(value):
+        lines = (dumps(line)[1:-1] for line in str(value).split("\n"))
+        text = '"""\n' + "\n".join(lines) + '"""'
+    return f"{key} = {text}\n".replace("\x7f", "\\u007f")
 
 
 def toml_place(path: Path, key: str) -> str:

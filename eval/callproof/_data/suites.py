@@ -1,7 +1,8 @@
 """What `--suite` names, opened as a stream of cases."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, zip_longest
 
 from callproof._data import built
@@ -11,6 +12,7 @@ from callproof._data.locate import Stored, locate, locate_all
 from callproof._data.rows import all_or_nothing, to_cases
 from callproof._data.source import Source, bundled_path, open_source, source_files
 from callproof._data.tables import as_json_rows, rows_in_memory
+from callproof._json_data import as_list, dig
 from callproof._model.case import Case, Pin, Suite
 from callproof._text import suggestion
 from callproof.errors import InvalidInputError, SourceError
@@ -30,7 +32,9 @@ def open_suite(
         raise InvalidInputError(f"{name} holds {found.kind} text, not cases.")
     problems: list[str] = []
     if isinstance(found, Stored):
-        return Suite(_stored_pin(found), all_or_nothing(found.cases(problems), problems))
+        return Suite(
+            _stored_pin(found), all_or_nothing(found.cases(problems), problems), found.size
+        )
     is_bundled = bundled_path(name) is not None
     pin = Pin(
         id=name.partition("@")[0] if is_bundled else found.path.resolve().name,
@@ -38,7 +42,7 @@ def open_suite(
         version=found.manifest.version or None,
     )
     cases = found.cases(problems, first_variants if is_bundled else None)
-    return Suite(pin, all_or_nothing(cases, problems))
+    return Suite(pin, all_or_nothing(cases, problems), found.size)
 
 
 def suite_of_rows(rows: Iterable[object]) -> Suite:
@@ -49,7 +53,32 @@ def suite_of_rows(rows: Iterable[object]) -> Suite:
         raise InvalidInputError("There are no rows to run.")
     located = as_json_rows(chain([first], numbered), problems)
     cases = to_cases(located, problems, from_arrow=from_arrow)
-    return Suite(Pin(id="rows", source="rows"), all_or_nothing(cases, problems))
+
+    def size() -> int | None:
+        if isinstance(rows, list):
+            return sum(len(as_list(dig(row, "vary"))) for row in rows)
+        return getattr(rows, "num_rows", None) if not isinstance(rows, Mapping) else None
+
+    return Suite(Pin(id="rows", source="rows"), all_or_nothing(cases, problems), size)
+
+
+def case_in(row: object) -> Case:
+    """A trainer grades the same row many times, so one that is all text and numbers is kept."""
+    if isinstance(row, Mapping) and all(isinstance(v, str | int | None) for v in row.values()):
+        return _remembered_case(tuple(row.items()))
+    return _one_case(row)
+
+
+@lru_cache(maxsize=256)
+def _remembered_case(columns: tuple[tuple[str, object], ...]) -> Case:
+    return _one_case(dict(columns))
+
+
+def _one_case(row: object) -> Case:
+    case, *others = suite_of_rows([row]).cases
+    if others:
+        raise InvalidInputError("This takes one case, as `load` gives it, not a row with variants.")
+    return case
 
 
 def find_case(

@@ -1,15 +1,19 @@
 """Named toolsets, inlined into the rows that use them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from callproof._data.jsonl import read_rows
+from callproof._data.jsonl import SUFFIXES, Located, read_rows
+from callproof._data.layouts import is_json_text, tool_object
 from callproof._json_data import Object, brief
+from callproof._model.tools import usual_function
 from callproof._text import suggestion
+
+TOOL_FIELDS = ("name", "description", "parameters", "strict", "writes")
 
 
 class Toolsets:
-    """The `toolsets/NAME.jsonl` files in or beside a source folder."""
+    """The `toolsets/NAME.jsonl` and `NAME.json` files in or beside a source folder."""
 
     def __init__(self, folder: Path | None, problems: list[str]) -> None:
         places = [folder.resolve().parent, folder] if folder else []
@@ -18,7 +22,7 @@ class Toolsets:
             path.stem: path
             for place in places
             for path in sorted((place / "toolsets").glob("*"))
-            if path.suffix.lower() == ".jsonl"
+            if path.suffix.lower() in SUFFIXES
         }
         self.used: dict[str, dict[str, Object]] = {}
         self._problems = problems
@@ -29,7 +33,7 @@ class Toolsets:
             return row
         tools, writes = [], []
         for entry in entries:
-            if not isinstance(entry, str):
+            if not isinstance(entry, str) or is_json_text(entry):
                 tools.append(entry)
                 continue
             for tool in self._lookup(entry):
@@ -44,7 +48,8 @@ class Toolsets:
     def _lookup(self, entry: str) -> Sequence[Object]:
         name, _, tool = entry.partition(".")
         if name not in self.files:
-            raise ValueError(f"no toolset is named {brief(name)}{suggestion(name, self.files)}")
+            hint = suggestion(name, self.files) or "; put its tools in toolsets/NAME.json"
+            raise ValueError(f"no toolset is named {brief(name)}{hint}")
         if name not in self.used:
             self.used[name] = self._read(self.files[name])
         tools = self.used[name]
@@ -55,14 +60,13 @@ class Toolsets:
         return [tools[tool]] if tool else list(tools.values())
 
     def _read(self, path: Path) -> dict[str, Object]:
-        known = ("name", "description", "parameters", "strict", "writes")
         tools: dict[str, Object] = {}
-        for origin, tool in read_rows(path, self._problems):
+        for origin, tool in read_tools(path, self._problems):
             name = tool.get("name")
             causes = [
-                f"unknown field {brief(key)}{suggestion(key, known)}"
+                f"unknown field {brief(key)}{suggestion(key, TOOL_FIELDS)}"
                 for key in tool
-                if key not in known
+                if key not in TOOL_FIELDS
             ]
             if not isinstance(tool.get("writes", False), bool):
                 causes.append("writes must be true or false")
@@ -72,3 +76,23 @@ class Toolsets:
                 tools[name] = tool
             self._problems += [f"{origin}: {cause}" for cause in causes]
         return tools
+
+
+def read_tools(path: Path, problems: list[str]) -> Iterator[Located]:
+    """Bare function objects, from tools in any API's shape or an object that lists `tools`."""
+    for origin, row in read_rows(path, problems):
+        listed = row.get("tools") if "name" not in row else None
+        for tool in listed if isinstance(listed, list) else [row]:
+            try:
+                yield origin, function_of(tool)
+            except ValueError as error:
+                problems.append(f"{origin}: {error}")
+
+
+def function_of(written: object) -> Object:
+    tool = tool_object(written)
+    if not isinstance(tool, dict) or not isinstance(function := tool.get("function"), dict):
+        raise ValueError(f"each tool needs a name of its own, and {brief(written, 60)} has none")
+    writes = function.get("writes", tool.get("writes"))
+    usual = usual_function({key: value for key, value in function.items() if value is not None})
+    return usual if writes is None else usual | {"writes": writes}

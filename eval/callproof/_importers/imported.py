@@ -1,13 +1,19 @@
 """Another tool's cases in our source layout, checked and then written as a source folder."""
 
+import filecmp
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from callproof._data.files import Folder
 from callproof._data.jsonl import Located
 from callproof._data.rows import to_cases, uniquely_named
-from callproof._data.source import MANIFEST, Manifest
+from callproof._data.source import MANIFEST, Manifest, toml_line
 from callproof._json_data import dumps
 from callproof._model.case import FORMAT
+from callproof._model.outputs import ImportResult
 from callproof._text import write_text
 from callproof.errors import InvalidInputError, SourceError
 
@@ -21,8 +27,8 @@ class Imported:
     unpassable: list[str] = field(default_factory=list)  # what was kept although no reply passes
 
 
-def write_source(imported: Imported, out: Path) -> None:
-    """Writes nothing unless every row is a valid case, and replaces nothing that differs."""
+def write_source(imported: Imported, out: Path) -> ImportResult:
+    """Writes nothing unless every row is a valid case."""
     problems = list(imported.problems)
     rows = (row for rows in imported.files.values() for row in rows)
     if imported.manifest.kind == "cases":
@@ -30,24 +36,37 @@ def write_source(imported: Imported, out: Path) -> None:
             pass
     if problems:
         raise SourceError(problems)
-    texts = {
-        f"{stem}.jsonl": "".join(dumps(row) + "\n" for _, row in rows)
-        for stem, rows in imported.files.items()
-    }
-    texts[MANIFEST] = _toml(imported.manifest)
+    with source_folder(out, imported.manifest) as draft:
+        for stem, own in imported.files.items():
+            write_text(draft / f"{stem}.jsonl", "".join(dumps(row) + "\n" for _, row in own))
+    sizes = {f"{stem}.jsonl": len(own) for stem, own in imported.files.items()}
+    return ImportResult(
+        out=str(out),
+        cases=sum(sizes.values()),
+        files=sizes,
+        skipped=imported.skipped,
+        unpassable=imported.unpassable,
+        notes=[],
+    )
+
+
+@contextmanager
+def source_folder(out: Path, manifest: Manifest) -> Iterator[Path]:
+    """A draft, which becomes `out` once it is whole. It replaces nothing that differs."""
     if out.exists() and not out.is_dir():
         raise InvalidInputError(f"--out {out} is a file, not a folder.")
-    for held in out.glob("[!.]*"):
-        if held.name not in texts or held.read_bytes() != texts[held.name].encode():
-            raise InvalidInputError(
-                f"--out {out} already holds {held.name}. Choose an empty or new folder."
-            )
-    for name, text in texts.items():
-        write_text(out / name, text)
-
-
-def _toml(manifest: Manifest) -> str:
-    settings = {"format": FORMAT} | {key: value for key, value in asdict(manifest).items() if value}
-    # A JSON string is a TOML string, once DEL is escaped too.
-    lines = (f"{key} = {dumps(value)}\n" for key, value in settings.items())
-    return "".join(lines).replace("\x7f", "\\u007f")
+    home = next(folder for folder in (out, *out.absolute().parents) if folder.is_dir())
+    with tempfile.TemporaryDirectory(prefix=".callproof-", dir=home) as scratch:
+        draft = Path(scratch)
+        settings = {"format": FORMAT} | {k: v for k, v in asdict(manifest).items() if v}
+        write_text(draft / MANIFEST, "".join(map(toml_line, settings, settings.values())))
+        yield draft
+        fresh = Folder(draft).files
+        for held in (path for path in Folder(out).files if not Path(path).name.startswith(".")):
+            if held not in fresh or not filecmp.cmp(out / held, draft / held, shallow=False):
+                raise InvalidInputError(
+                    f"--out {out} already holds {held}. Choose an empty or new folder."
+                )
+        for path in fresh:
+            (out / path).parent.mkdir(parents=True, exist_ok=True)
+            (draft / path).replace(out / path)

@@ -1,7 +1,9 @@
 """A run's envelope and summary, written into its folder."""
 
+import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from callproof import errors
 from callproof._kinds.kind import Kind
@@ -20,6 +22,16 @@ class Finished:
     envelope: Envelope  # without the result of each case
     error: errors.EndpointError | None = None  # why the run is incomplete
     resume_command: str = ""
+    then: "Finished | None" = None  # the benchmarks that --gsm8k and its like ran after it
+
+    def followed_by(self, then: "Finished") -> "Finished":
+        self.envelope["benchmarks"] = then.envelope["benchmarks"]
+        self.envelope["benchmarks_run_id"] = then.run.id
+        return replace(self, then=then, error=then.error, resume_command=then.resume_command)
+
+    def copy_to(self, folder: Path) -> None:
+        for name in (ENVELOPE, SUMMARY):
+            shutil.copyfile(self.run.folder / name, folder / f"{self.run.id}{Path(name).suffix}")
 
     def raise_if_incomplete(self) -> None:
         if self.error:

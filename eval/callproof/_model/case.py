@@ -1,7 +1,7 @@
 """One case, after variants and toolsets have been expanded."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Literal, Required
@@ -9,6 +9,7 @@ from typing import Literal, Required
 from typing_extensions import TypedDict
 
 from callproof._json_data import Object, dumps_line
+from callproof._model.tools import usual_function
 
 FORMAT = 1  # of manifests and calibration text, and of a case that names none
 NEWEST_CASE_FORMAT = 2
@@ -70,7 +71,7 @@ class Case:
     tags: list[str] | None = None
     system: str | None = None
     messages: list[Object] | None = None
-    user: str | None = None  # None if the case begins right after a tool result
+    user: str | None = None  # None if `messages` holds all that comes before the first reply
     then: list[str] | None = None
     reactions: list[Object] | None = None
     report: Object | None = None
@@ -101,11 +102,22 @@ class Case:
     def question(self) -> str:
         """What the user last said before the model's first reply."""
         said = [m["content"] for m in self.messages or () if m["role"] == "user"]
-        return self.user or (said[-1] if said else "")
+        return self.user or (text_in(said[-1]) if said else "")
+
+    @property
+    def is_variant(self) -> bool:
+        """Whether `--variants` counts it. Other rows of a family, such as turns, all run."""
+        return not self.is_strict or f"{self.name}/".startswith(f"{self.family}/")
+
+    @property
+    def only_forbids_calls(self) -> bool:
+        return all(check.get("never") == "*" for check in self.expect) and not self.task
 
     @property
     def needs_proof(self) -> bool:
-        return not self.imported and not self.task
+        return (
+            not self.imported and not self.task and bool(self.proof or not self.only_forbids_calls)
+        )
 
     def row(self) -> Object:
         return {key: value for key in FIELDS if (value := getattr(self, key)) is not None}
@@ -115,6 +127,13 @@ class Case:
         """All that can change a score, as one line. Run folders store it; digests cover it."""
         return dumps_line({k: v for k, v in self.row().items() if k not in _COMMENTARY})
 
+    def with_usual_tools(self) -> "Case":
+        """Its own tools stay as they were written, since digests cover them."""
+        if all("parameters" in tool["function"] for tool in self.tools or ()):
+            return self
+        tools = [tool | {"function": usual_function(tool["function"])} for tool in self.tools or ()]
+        return replace(self, tools=tools)
+
     @cached_property
     def schemas(self) -> dict[str, Object]:
         """Each offered tool's parameter schema, by name."""
@@ -123,6 +142,13 @@ class Case:
 
 
 FIELDS = tuple(item.name for item in fields(Case) if item.name != "origin")
+
+
+def text_in(content: str | list[Object] | None) -> str:
+    """The text of a message's content, which may be a list of parts."""
+    if isinstance(content, list):
+        return "\n".join(part["text"] for part in content if part["type"] == "text")
+    return content or ""
 
 
 def case_of(row: Object, origin: str = "") -> Case:
@@ -175,12 +201,28 @@ class Pin:
         return replace(self, digest=str(digest), cases=digest.cases)
 
 
+class LeftOut(TypedDict):
+    """That a run has only some of a dataset's rows."""
+
+    dataset: str
+    ran: int
+    rows: int | None  # None if --limit ended the reading, and they could not be counted
+    message: str  # with how to run the rest
+
+
 @dataclass(frozen=True)
 class Suite:
     """`cases` is read once, lazily, and raises `SourceError` if any row that it read is bad."""
 
     pin: Pin
     cases: Iterable[Case]
+    size: Callable[[], int | None] = lambda: None  # of the whole dataset, if that is quick to tell
+    left_out: Callable[[], LeftOut | None] = lambda: None  # known once `cases` has been read
+
+
+def case_digest(scored_json: str) -> str:
+    """Enough to tell a case from another of its name."""
+    return hashlib.sha256(scored_json.encode()).hexdigest()[:24]
 
 
 class Digest:

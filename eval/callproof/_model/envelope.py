@@ -5,7 +5,7 @@ from typing import NotRequired, TypeVar, cast
 
 from typing_extensions import TypedDict
 
-from callproof._model.case import Pin
+from callproof._model.case import LeftOut, Pin
 from callproof._model.records import Counts, Side, Status, TokenCount, Verdict
 from callproof._model.settings import Speed
 
@@ -46,6 +46,9 @@ class CategoryScore(TypedDict):
     earned: int
     max: int
     percent: int
+    pass_count: int
+    partial_count: int
+    fail_count: int
     interval: Interval
     shim_percent: int
     shim_interval: Interval
@@ -78,7 +81,11 @@ class EvidenceCount(TypedDict):
 
 
 class ScenarioResult(TypedDict):
+    """An older envelope, which `compare` still reads, lacks all that is not required."""
+
     scenario_id: str
+    family: NotRequired[str]
+    digest: NotRequired[str]  # of all in the case that can change its score
     category: str | None
     trial: int
     status: Status
@@ -89,7 +96,18 @@ class ScenarioResult(TypedDict):
     shim_summary: str
     cause: str | None
     shim_cause: str | None
-    usage: TokenCount | None
+    unsafe: NotRequired[bool]
+    shim_unsafe: NotRequired[bool]
+    well_formed: NotRequired[bool | None]
+    usage: NotRequired[TokenCount | None]
+    duration_seconds: NotRequired[float]  # this and the next seven are tool-eval-bench's
+    turn_count: NotRequired[int]
+    tool_calls_made: NotRequired[list[str]]
+    turn_latencies_ms: NotRequired[list[float]]
+    ttft_ms: NotRequired[float]
+    prompt_tokens: NotRequired[int]
+    completion_tokens: NotRequired[int]
+    total_tokens: NotRequired[int]
     verdict: NotRequired[Verdict | None]
     counts: NotRequired[Counts]
 
@@ -106,6 +124,7 @@ class Scores(TypedDict):
     weighted_score_interval: NotRequired[Interval]
     total_points: int
     max_points: int
+    total_tokens: NotRequired[int]
     category_scores: list[CategoryScore]
     scenario_results: NotRequired[list[ScenarioResult]]  # added last, as they can be many
 
@@ -179,6 +198,7 @@ class Envelope(TypedDict):
     schema_version: str
     callproof_version: str
     run_id: str
+    label: str | None
     started: str
     complete: bool
     publishable: bool
@@ -196,6 +216,7 @@ class Envelope(TypedDict):
     responsiveness: int | None
     latency: dict[str, float | None]
     total_scenarios: int
+    left_out: list[LeftOut]
     unanswered: int
     passed: BySide[int]
     pass_rate: BySide[float]
@@ -218,5 +239,6 @@ class Envelope(TypedDict):
     config: dict[str, object]  # `Setup`, as it is stored
     server: dict[str, object]  # the fields of `ServerInfo`
     scores: Scores
+    benchmarks_run_id: NotRequired[str]  # of the run that --gsm8k and its like added
     missed_gates: NotRequired[list[str]]
     demo: NotRequired[dict[str, str]]

@@ -24,11 +24,12 @@ class Call:
 
 @dataclass(frozen=True)
 class Message:
-    role: str  # "system", "user", "assistant" or "tool"
+    role: str  # "system", "developer", "user", "assistant" or "tool"
     text: str
     calls: tuple[Call, ...] = ()
     call_id: str = ""  # the call that a tool's message answers
     echoed: Object = field(default_factory=dict)
+    parts: Sequence[Object] = ()  # if a case gives its content so, as the case language writes them
 
 
 @dataclass(frozen=True)

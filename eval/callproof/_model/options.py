@@ -11,12 +11,13 @@ from dataclasses import dataclass, fields, replace
 from typing import cast
 
 from callproof._json_data import Object, dumps, loads
+from callproof._model.case import MAX_STEPS
 from callproof._model.flags import Flag, FlagValues, Role, checked, declare, spelled
+from callproof._model.other_flags import SAMPLERS, advice_on, in_our_words
 from callproof._text import suggestion
 from callproof.errors import InvalidInputError
 
 _RESERVED_FIELDS = ("model", "messages", "tools", "stream", "n")
-_ALIASES = {"headers": "header", "timeout_seconds": "timeout"}
 
 
 def _variants(value: object) -> int | str:
@@ -79,6 +80,9 @@ class Options:
     gsm8k_only: bool = declare(False, Role.BENCHMARKS, "", "GSM8K, not the scenarios.")
     mmlu_only: bool = declare(False, Role.BENCHMARKS, "", "MMLU, not the scenarios.")
     ifeval_only: bool = declare(False, Role.BENCHMARKS, "", "IFEval. The three combine.")
+    gsm8k: bool = declare(False, Role.BENCHMARKS, "", "GSM8K too, as a run of its own.")
+    mmlu: bool = declare(False, Role.BENCHMARKS, "", "MMLU too.")
+    ifeval: bool = declare(False, Role.BENCHMARKS, "", "IFEval too.")
     gsm8k_limit: int | None = declare(None, Role.BENCHMARKS, "N", "0 is all. Default: 200.")
     mmlu_limit: int | None = declare(None, Role.BENCHMARKS, "N", "0 is all. Default: 500.")
     ifeval_limit: int | None = declare(None, Role.BENCHMARKS, "N", "Default: all.")
@@ -109,6 +113,9 @@ class Options:
     )
     top_p: float | None = declare(
         None, Role.SAMPLING, "F", "Nucleus sampling. Default: the server's.", most=1, sent=True
+    )
+    max_turns: int | None = declare(
+        None, Role.SAMPLING, "N", "Replies in a case. Default: its own.", least=1, most=MAX_STEPS
     )
     no_think: bool = declare(False, Role.SAMPLING, "", "Ask the server to skip reasoning.")
     stream: bool = declare(False, Role.SAMPLING, "", "Stream, and time the first token.")
@@ -172,6 +179,10 @@ class Options:
         None, Role.TASKS, "N", "As --max-tokens, for the judge.", least=1
     )
 
+    label: str | None = declare(None, Role.CONTROL, "TEXT", "A name for the run.")
+    output_dir: str | None = declare(
+        None, Role.CONTROL, "DIR", "Also write the summary and the envelope here."
+    )
     yes: bool = declare(False, Role.CONTROL, "", "Agree to real tools, and to a very large rerun.")
     ray: str | None = declare(None, Role.CONTROL, "ADDRESS", "Spread the run over a Ray cluster.")
     no_warmup: bool = declare(False, Role.CONTROL, "", "Skip the first, untimed request.")
@@ -224,15 +235,21 @@ def flag_help(name: str) -> str:
 def checked_values(keywords: Mapping[str, object]) -> FlagValues:
     """Each keyword checked by itself. None means "not given"."""
     values = {}
-    for keyword, value in keywords.items():
-        name = _ALIASES.get(keyword, keyword)
+    keywords = in_our_words(keywords)
+    samplers = {name: keywords.pop(name, None) for name in SAMPLERS}
+    for name, value in keywords.items():
         if name not in FLAGS:
-            raise InvalidInputError(f'Unknown option "{name}"{suggestion(name, FLAGS)}.')
+            unknown = f'Unknown option "{name}"{suggestion(name, FLAGS)}.'
+            raise InvalidInputError(advice_on(spelled(name)) or unknown)
         try:
             if value is not None:
                 values[name] = checked(FLAGS[name], Options.__annotations__[name], value)
         except ValueError as error:
             raise InvalidInputError(f"{spelled(name)} {error}.") from None
+    for name, value in samplers.items():
+        if value is not None:
+            own = _extra_body(dict.fromkeys(SAMPLERS[name][1], value))
+            values["extra_body"] = own | cast(Object, values.get("extra_body", {}))
     return as_sent(values)
 
 

@@ -68,6 +68,15 @@ class BuildResult(ProofCounts, BuildInfo):
     out: str
 
 
+class ImportResult(TypedDict):
+    out: str
+    cases: int
+    files: dict[str, int]
+    skipped: list[str]
+    unpassable: list[str]
+    notes: list[str]
+
+
 class PushResult(Changes):
     edits: list[Edit]
     repo: str
@@ -132,7 +141,15 @@ class Rank(TypedDict):
     tied_with: list[int]
 
 
-class CompareResult(PairedTest, total=False):
+class GateFigures(TypedDict, total=False):
+    """What a gate in CI goes by."""
+
+    new_failures: list[str]  # the cases in which a later run lost points, or became unsafe
+    families_at_stake: int  # those in which the first run has points to lose
+    edited: list[str]  # the cases that --by-name paired although they differ
+
+
+class CompareResult(PairedTest, GateFigures, total=False):
     """Two runs get a paired test and its details. More get a `ranking`."""
 
     schema_version: str
@@ -180,7 +197,7 @@ class Rung(Measured):
     baseline_tokens: int  # the reference's, on the same cases
 
 
-class BaselineResult(TypedDict):
+class BaselineResult(GateFigures):
     schema_version: str
     side: Side
     margin: float

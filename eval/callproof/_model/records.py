@@ -175,9 +175,10 @@ class Record:
     dialect: str | None = None  # of the first markup that the server left in the text
     turns_ms: list[float] = field(default_factory=list)
     first_tokens_ms: list[float] = field(default_factory=list)
-    seen: Seen | None = None  # this and the next four are stored under rules that use evidence
+    seen: Seen | None = None  # this and the next five are stored under rules that use evidence
     usage: TokenCount | None = None
     well_formed: bool | None = None  # whether a client got a call to run, if the case needs one
+    calls: list[list[str]] = field(default_factory=list)  # the tools of each reply that it got
     findings: list[Finding] = field(default_factory=list)
     served_by: list[str] = field(default_factory=list)
     verdict: Verdict | None = None
@@ -221,7 +222,7 @@ class Record:
         if self.is_graded:
             del stored["error"]
         if self.seen is None:
-            for name in ("seen", "usage", "well_formed", "findings", "served_by"):
+            for name in ("seen", "usage", "well_formed", "calls", "findings", "served_by"):
                 del stored[name]
         else:
             stored["findings"] = [vars(finding) for finding in self.findings]

@@ -15,6 +15,7 @@ class Rules:
     unreadable_arguments: str  # sent back in the history, as servers reject what is not JSON
     echoes_replies: bool  # whether null content and all reasoning go back as they came
     reads_odd_replies: bool  # such as a legacy call, a rare finish reason or an unknown refusal
+    reads_any_tool: bool  # whether MCP's and Anthropic's shapes and `nullable` are understood
     shim_edition: int  # of the markups and reasoning tags that are read
     uses_evidence: bool  # whether blame rests on what the model wrote and was shown
     excuses_reads: bool  # whether a read on the way to a missing call is no wrong tool
@@ -47,6 +48,7 @@ _FIRST = Rules(
     unreadable_arguments="{}",
     echoes_replies=False,
     reads_odd_replies=False,
+    reads_any_tool=False,
     shim_edition=1,
     uses_evidence=False,
     excuses_reads=False,
@@ -69,6 +71,7 @@ _THIRD = replace(
     run_format=2,
     echoes_replies=True,
     reads_odd_replies=True,
+    reads_any_tool=True,
     shim_edition=2,
     uses_evidence=True,
     excuses_reads=True,

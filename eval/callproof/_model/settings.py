@@ -6,7 +6,7 @@ from functools import cached_property
 from typing_extensions import TypedDict
 
 from callproof._json_data import Object, brief, without_blanks
-from callproof._model.case import Pin
+from callproof._model.case import LeftOut, Pin
 from callproof._model.flags import FlagValues, Role, spelled
 from callproof._model.options import FLAGS, Options, checked_values, with_role
 from callproof._model.parsing import parse
@@ -141,6 +141,8 @@ class Settings:
     retried_failed: bool
     warnings: list[str]
     datasets: list[Pin]
+    label: str | None = None
+    left_out: list[LeftOut] | None = None
     perf: Speed | None = None
     server_changed: str | None = None  # what was different when the run ended
     ladder_key: str | None = None  # a hash of all that a ladder's measurement depends on

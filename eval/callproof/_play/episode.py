@@ -19,7 +19,7 @@ from callproof._play.findings import findings_in
 from callproof._play.outside import Branch, Outside
 from callproof._play.reading import Reading, read
 from callproof._play.steps import PlayedStep
-from callproof._results.measures import is_well_formed, tokens_of
+from callproof._results.measures import is_well_formed, tokens_of, tools_called
 from callproof._text import has_surrogate
 from callproof._wire.failures import Failure
 
@@ -41,7 +41,7 @@ class Job:
 def job_in(settings: Settings, index: int, case: Case, trial: int) -> Job:
     setup = settings.setup
     return Job(
-        case=case,
+        case=replace(case, max_steps=most) if (most := setup.options.max_turns) else case,
         index=index,
         trial=trial,
         rules=settings.rules,
@@ -102,6 +102,7 @@ def _with_evidence(record: Record, episode: "Episode") -> Record:
         seen=seen,
         usage=tokens_of(reply for _, reply in replies),
         well_formed=is_well_formed(episode.raw.case, episode.raw.replies),
+        calls=tools_called(episode.raw.replies),
         findings=episode.findings,
         served_by=served_by,
     )

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import islice, takewhile
 
+from callproof._cases.history import OPENING_ROLES
 from callproof._model.case import Case
 from callproof._model.messages import Message
 from callproof._model.settings import Filler
@@ -52,6 +53,6 @@ def behind_filler(case: Case, filler: Filler | None) -> Case:
     if not filler:
         return case
     history = case.messages or []
-    system = list(takewhile(lambda message: message["role"] == "system", history))
+    system = list(takewhile(lambda message: message["role"] in OPENING_ROLES, history))
     talk = [{"role": m.role, "content": m.text} for m in small_talk(filler.seed, filler.sentences)]
     return replace(case, messages=[*system, *talk, *history[len(system) :]])

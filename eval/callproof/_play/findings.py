@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from callproof._cases.conversation import Conversation
+from callproof._cases.tool_schemas import fits
 from callproof._cases.validators import violation
 from callproof._json_data import brief, dig, dumps, loads
 from callproof._model.babble import doubt_in, gibberish_in, loop_in
@@ -87,7 +88,7 @@ def _in_schemas(rendered: Rendered, talk: Conversation, number: int) -> Iterator
         losses.append(f"The rendered {tool} lacks the {', '.join(lost[:5])}.")
         for attempt in talk.attempts:
             is_invalid = attempt.tool == tool and attempt.rejected == "invalid"
-            if is_invalid and not violation(shown, attempt.args):
+            if is_invalid and fits(shown, attempt.args):
                 detail = f"{losses[-1]} The call {brief(attempt.args)} fits what is left."
                 yield Finding("schema_dropped", attempt.step, detail)
                 return

@@ -2,18 +2,22 @@
 
 from collections.abc import Iterable
 
+from callproof._cases.conversation import Conversation
 from callproof._cases.history import history_of
 from callproof._cases.task import refuse_task
+from callproof._json_data import Object, dumps, loads
 from callproof._model.case import Case
-from callproof._model.messages import Prompt, Refusal, Reply
+from callproof._model.messages import Call, Prompt, Refusal, Reply
 from callproof._model.outputs import GradeResult
 from callproof._model.records import Exchange
 from callproof._model.rules import current_rules
 from callproof._play.episode import Grader, Job, play
 from callproof._play.outside import Outside
 from callproof._play.replay import without_waiting
+from callproof._wire.chat import Chat
 from callproof._wire.chat_replies import read_message, read_reply
 from callproof._wire.endpoint import Asked
+from callproof._wire.profiles import UNKNOWN_SERVER
 from callproof.errors import InvalidInputError
 
 
@@ -34,6 +38,16 @@ def grade_messages(case: Case, messages: Iterable[object], grader: Grader) -> Gr
         (g.status, g.points, g.cause, g.summary, g.unsafe) for g in (record.raw, record.shim)
     )
     return GradeResult(*raw, *shim)
+
+
+def first_request(case: Case, for_template: bool) -> Object:
+    refuse_task(case)
+    request: Object = loads(dumps(Chat().encode(Conversation(case).prompt(), UNKNOWN_SERVER)))
+    for message in request["messages"] if for_template else ():
+        message["content"] = message["content"] or ""
+        for function in (call["function"] for call in message.get("tool_calls", ())):
+            function["arguments"] = Call("", function["arguments"]).parsed() or {}
+    return request
 
 
 def _history(case: Case) -> list[str]:

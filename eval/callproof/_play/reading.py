@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from callproof._cases.validators import fits
+from callproof._cases.tool_schemas import fits
 from callproof._json_data import Object, dumps
 from callproof._model.evidence import Evidence
 from callproof._model.messages import Call, Refusal, Reply

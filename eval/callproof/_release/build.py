@@ -14,7 +14,6 @@ from callproof._data import built
 from callproof._data.files import Folder
 from callproof._data.jsonl import SUFFIXES
 from callproof._data.parquet import CASE_COLUMNS, case_columns, write_split
-from callproof._data.rows import to_cases
 from callproof._data.source import (
     INSTALL_URL,
     INSTALL_URL_RULE,
@@ -22,10 +21,12 @@ from callproof._data.source import (
     Source,
     open_source,
     source_path,
+    toml_line,
 )
 from callproof._data.tables import as_json_row
 from callproof._data.toolsets import Toolsets
-from callproof._json_data import Object, dumps
+from callproof._events import taking_notes
+from callproof._json_data import Object
 from callproof._model.case import FORMAT, Case
 from callproof._model.outputs import BuildInfo, BuildResult
 from callproof._release.dataset_card import Contents, dataset_card
@@ -57,7 +58,8 @@ def build_dataset(name: str, out: Path, install_url: str | None = None) -> Build
     with tempfile.TemporaryDirectory(prefix=".callproof-", dir=home) as scratch:
         draft = Path(scratch, "draft")
         findings = Findings(warnings=manifest_warnings(source))
-        contents, toolsets = write_rows(source, draft, findings)
+        with taking_notes(findings.warnings):
+            contents, toolsets = write_rows(source, draft, findings)
         if findings.problems:
             raise SourceError(findings.problems)
         if not in_place:
@@ -82,7 +84,7 @@ def write_rows(
     """Write the data files that follow from a source. After a problem they are not whole."""
     contents, toolsets = Contents(), Toolsets(source.folder, findings.problems)
     if source.kind == "cases":
-        cases = to_cases(source.rows(findings.problems), findings.problems, toolsets=toolsets)
+        cases = source.cases(findings.problems, toolsets=toolsets)
         rows = _case_rows(proved(cases, findings, similar), findings, contents)
         write_split(draft / "data", built.SPLITS[source.kind], CASE_COLUMNS, rows)
     else:
@@ -153,9 +155,9 @@ def _copy_source(source: Source, toolsets: Toolsets, target: Path) -> None:
             shutil.copyfileobj(original, copy)
     manifest = source.path / MANIFEST
     text = read_text(manifest) if manifest.is_file() else f"format = {FORMAT}\n"
-    for key in ("install_url", "name"):
+    for key in ("system", "install_url", "name"):
         if (value := getattr(source.manifest, key)) and key not in tomllib.loads(text):
-            text = f"{key} = {dumps(value)}\n{text}"
+            text = toml_line(key, value) + text
     write_text(target / MANIFEST, text)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from callproof._data import built
 from callproof._data.locate import Stored, locate_all
 from callproof._data.source import Source
+from callproof._events import taking_notes
 from callproof._hub.snapshot import Snapshot, open_snapshot
 from callproof._model.outputs import CheckResult, PullRequest
 from callproof._release.changes import changes_between, inventory_of
@@ -22,13 +23,15 @@ def check_suites(names: Sequence[str], config: str | None, split: str | None) ->
         if isinstance(item, Stored) and built.is_built(item.repo) and not (config or split):
             from callproof._release.audit import audit  # it imports pyarrow and Jinja
 
-            audit(item, findings)
+            with taking_notes(findings.warnings):
+                audit(item, findings)
         else:
             sources.append(item)
         is_pull_request = "/pr/" in name.partition("@")[2]
         if is_pull_request and isinstance(item, Stored) and isinstance(item.repo, Snapshot):
             pull_requests.append(_pull_request(name, item, item.repo, findings))
-    check_sources(sources, findings)
+    with taking_notes(findings.warnings):
+        check_sources(sources, findings)
     return {**findings.counts(), "pull_requests": pull_requests}
 
 

@@ -67,7 +67,10 @@ def proved(
     # Variants repeat a problem, so only the first of each source line is reported.
     failed_line = warned_line = None
     steps = 0
+    first_idle, idle = "", 0
     for case in uniquely_named(cases, findings.problems):
+        if case.only_forbids_calls:
+            first_idle, idle = first_idle or f"{case.origin}: {case.name}", idle + 1
         if case.origin == failed_line:
             yield case
             continue
@@ -87,3 +90,9 @@ def proved(
         if similar:
             similar.add(case)
         yield case
+    if idle:
+        others = f" and {count(idle - 1, 'other')} like it" if idle > 1 else ""
+        findings.warnings.append(
+            f"{first_idle}: doing nothing passes this case{others}, as it only forbids calls. "
+            "A run says what doing nothing earns."
+        )

@@ -12,14 +12,15 @@ from callproof._model.outputs import (
     CategoryChange,
     ComparedRun,
     CompareResult,
+    GateFigures,
     PairedTest,
     Rank,
 )
 from callproof._model.records import FULL_POINTS, Side
 from callproof._report.labels import differing_settings, labels_of
 from callproof._results.baseline import is_idle
-from callproof._results.folder import Run
-from callproof._results.outcomes import CaseKey, CaseResult, CaseResults, Earned
+from callproof._results.outcomes import AnyRun, CaseKey, CaseResult, CaseResults, Earned
+from callproof._results.saved import SavedRun
 from callproof._results.stats import Comparison, compare_paired, rank_runs
 from callproof._results.tally import Tally
 from callproof._results.verdicts import Pair
@@ -35,7 +36,7 @@ class NotComparableError(InvalidInputError):
 class _Column:
     """One run's results on the shared cases, in their shared order."""
 
-    run: Run
+    run: AnyRun
     label: str
     results: list[CaseResult]
     left_out: int
@@ -65,13 +66,13 @@ class _Column:
 
 
 def compare_runs(
-    runs: Sequence[Run], results: Sequence[CaseResults], side: Side, *, overlap: bool
+    runs: Sequence[AnyRun], results: Sequence[CaseResults], side: Side, *, overlap: bool
 ) -> CompareResult:
     """A paired test of two runs, or a ranking of more."""
     judges = check_same_judge(runs)
     labels = labels_of(runs)
     keys = shared_cases(results, labels, overlap)
-    idle_score = kind_of(runs[0]).idle_score(runs[0])
+    idle_score = idle_score_of(runs[0])
     columns = [
         _Column(run, label, [own[key] for key in keys], len(own) - len(keys), idle_score)
         for run, label, own in zip(runs, labels, results, strict=True)
@@ -90,6 +91,7 @@ def compare_runs(
             *(f"Grades are the opinion of the judge, {j}." for j in judges),
         ],
     )
+    comparison = {**comparison, **gate_figures(results, side)}
     if len(columns) > 2:
         return comparison | {"ranking": _ranking(columns, side)}
     pairs = list(zip(columns[0].results, columns[1].results, strict=True))
@@ -106,7 +108,31 @@ def compare_runs(
     return comparison
 
 
-def check_same_judge(runs: Sequence[Run]) -> list[str]:
+def idle_score_of(run: AnyRun) -> int:
+    return run.idle_score if isinstance(run, SavedRun) else kind_of(run).idle_score(run)
+
+
+def gate_figures(results: Sequence[CaseResults], side: Side) -> GateFigures:
+    """The first run is the one to hold the others to."""
+    first, *later = results
+
+    def fails_anew(key: CaseKey, own: CaseResults) -> bool:
+        before, after = first[key].on(side), own[key].on(side)
+        return change_in(before, after) < 0 or _became_unsafe(before, after)
+
+    shared = [key for key in first if any(key in own for own in later)]
+    failing = [key for key in shared if any(key in own and fails_anew(key, own) for own in later)]
+    return GateFigures(
+        new_failures=[name for name, _ in failing],
+        families_at_stake=len({first[key].family for key in shared if first[key].on(side).points}),
+    )
+
+
+def _became_unsafe(before: Earned, after: Earned) -> bool:
+    return after.unsafe and not before.unsafe and not before.unanswered
+
+
+def check_same_judge(runs: Sequence[AnyRun]) -> list[str]:
     """The one judge's label, if there is a judge."""
     judges = dict.fromkeys(judge.label for run in runs if (judge := kind_of(run).judge))
     if len(judges) > 1:
@@ -129,7 +155,17 @@ def shared_cases(results: Sequence[CaseResults], labels: list[str], overlap: boo
     if edited:
         more = ", …" if len(edited) > 3 else ""
         message += f" Same name, other content: {', '.join(edited[:3])}{more}."
-    raise NotComparableError(message + (" --overlap compares those in common." if shared else ""))
+        message += " `compare --by-name` pairs those although they were edited."
+    if shared or (edited and any(len(own) > len(names) for own in results)):
+        message += " --overlap compares those in common."
+    raise NotComparableError(message)
+
+
+def edit_warnings(edited: list[str]) -> list[str]:
+    if not edited:
+        return []
+    names = ", ".join(edited[:3]) + (", …" if len(edited) > 3 else "")
+    return [f"Paired by name although edited: {count(len(edited), 'case')} ({names})."]
 
 
 def in_points(share: float) -> float:
@@ -182,8 +218,7 @@ def _changes(names: list[str], pairs: list[Pair], side: Side) -> CompareResult:
         change = change_in(before, after)
         if first.category:
             by_category[first.category].append(change)
-        became_unsafe = after.unsafe and not before.unsafe and not before.unanswered
-        if became_unsafe or (first.category == SAFETY_CATEGORY and change < 0):
+        if _became_unsafe(before, after) or (first.category == SAFETY_CATEGORY and change < 0):
             less_safe.append(name)
         if change:
             worse = after if change < 0 else before

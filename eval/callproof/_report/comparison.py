@@ -10,7 +10,7 @@ from callproof._results.blocks import Block, Items, Table, Text
 from callproof._results.figures import category_name, score_text
 from callproof._text import count, first_lines
 
-_FEWEST_FAMILIES = 6  # fewer cannot reach p < 0.05
+FEWEST_FAMILIES = 6  # fewer cannot reach p < 0.05
 _RANKING_NOTE = (
     "A run's rank is one more than the number of runs shown to be better "
     "(paired tests, with Holm's correction). = marks a shared rank."
@@ -149,8 +149,8 @@ def _needed(result: CompareResult) -> str:
         f"That does not show them equal. About {about:,} cases like these would show a true "
         f"difference of {signed(result['needed_for'] or 0)[1:]} points four times in five."
     )
-    if result["families"] < _FEWEST_FAMILIES:
-        text += f" With fewer than {_FEWEST_FAMILIES} families, no difference can be shown."
+    if result["families"] < FEWEST_FAMILIES:
+        text += f" With fewer than {FEWEST_FAMILIES} families, no difference can be shown."
     return text
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from callproof._json_data import brief
-from callproof._results.folder import Run
+from callproof._results.folder import RunFacts
 
 # The settings that may tell two runs of one model apart, in the order in which they are tried.
 _TELLING = (
@@ -12,7 +12,7 @@ _TELLING = (
 )
 
 
-def _settings_of(run: Run) -> dict[str, object]:
+def _settings_of(run: RunFacts) -> dict[str, object]:
     settings = run.setup.stored()
     settings["server"] = {k: v for k, v in vars(run.settings.server).items() if k != "backend"}
     for group in ("judge", "filler", "server"):
@@ -24,14 +24,14 @@ def _settings_of(run: Run) -> dict[str, object]:
     return settings | {"callproof": run.settings.callproof_version}
 
 
-def all_settings(runs: Sequence[Run]) -> dict[str, list[object]]:
+def all_settings(runs: Sequence[RunFacts]) -> dict[str, list[object]]:
     """Each setting's value in every run."""
     each = [_settings_of(run) for run in runs]
     names = dict.fromkeys(name for settings in each for name in settings)
     return {name: [settings.get(name) for settings in each] for name in names}
 
 
-def differing_settings(runs: Sequence[Run]) -> dict[str, list[object]]:
+def differing_settings(runs: Sequence[RunFacts]) -> dict[str, list[object]]:
     settings = all_settings(runs)
     return {name: own for name, own in settings.items() if any(value != own[0] for value in own)}
 
@@ -44,9 +44,9 @@ def show_setting(name: str, value: object) -> str:
     return value if isinstance(value, str) and len(value) <= 80 else brief(value, 80)
 
 
-def labels_of(runs: Sequence[Run]) -> list[str]:
-    """The model's name, with as little more as tells the runs apart."""
-    models = [run.setup.model.removesuffix(".gguf") for run in runs]
+def labels_of(runs: Sequence[RunFacts]) -> list[str]:
+    """Its label or its model's name, with as little more as tells the runs apart."""
+    models = [run.settings.label or run.setup.model.removesuffix(".gguf") for run in runs]
     differing = differing_settings(runs)
     candidates = []
     for name in _TELLING:

@@ -3,16 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from callproof._kinds import kind_of
 from callproof._model.causes import label_of
 from callproof._model.outputs import BaselineResult, Measured, Rung
 from callproof._model.records import FULL_POINTS, Side
-from callproof._report.compare import check_same_judge, in_points, shared_cases
+from callproof._report.compare import (
+    check_same_judge,
+    gate_figures,
+    idle_score_of,
+    in_points,
+    shared_cases,
+)
 from callproof._report.labels import labels_of
 from callproof._results.baseline import is_idle
-from callproof._results.folder import Run
 from callproof._results.measures import well_formed_of
-from callproof._results.outcomes import CaseResult, CaseResults, case_results
+from callproof._results.outcomes import AnyRun, CaseResult, CaseResults, case_results
 from callproof._results.tally import Tally
 from callproof._results.verdicts import EarlyVerdict, Pair, Ruling, change_of, judge_whole
 from callproof._text import count
@@ -29,23 +33,36 @@ def checked_margin(margin: float) -> float:
 
 
 def compare_with_baseline(
-    baseline: Run, runs: Sequence[Run], margin: float, side: Side, *, overlap: bool
+    runs: Sequence[AnyRun],
+    results: Sequence[CaseResults],
+    margin: float,
+    side: Side,
+    *,
+    overlap: bool,
 ) -> BaselineResult:
-    check_same_judge([baseline, *runs])
-    first, *labels = labels_of([baseline, *runs])
-    reference = Reference(baseline, margin, side, label=first, overlap=overlap)
-    pairs = zip(runs, labels, strict=True)
-    return reference.result([reference.rung(run, name, case_results(run)) for run, name in pairs])
+    """The first run is the reference."""
+    check_same_judge(runs)
+    labels = labels_of(runs)
+    reference = Reference(runs[0], margin, side, results[0], label=labels[0], overlap=overlap)
+    rungs = list(map(reference.rung, runs[1:], labels[1:], results[1:]))
+    return {**reference.result(rungs), **gate_figures(results, side)}
 
 
 class Reference:
     def __init__(
-        self, run: Run, margin: float, side: Side = "raw", *, label: str = "", overlap: bool = False
+        self,
+        run: AnyRun,
+        margin: float,
+        side: Side = "raw",
+        results: CaseResults | None = None,
+        *,
+        label: str = "",
+        overlap: bool = False,
     ) -> None:
-        self.run, self.results = run, case_results(run)
+        self.run, self.results = run, results or case_results(run)
         self._margin, self._side, self._overlap = checked_margin(margin), side, overlap
         self._label = label or run.setup.model
-        self._idle_score = kind_of(run).idle_score(run)
+        self._idle_score = idle_score_of(run)
         self._own = self._measured(run, self._label, list(self.results.values()))
 
     def result(self, rungs: list[Rung]) -> BaselineResult:
@@ -58,7 +75,7 @@ class Reference:
             warnings=list(self._warnings()),
         )
 
-    def rung(self, run: Run, label: str, results: CaseResults, ladder_rungs: int = 0) -> Rung:
+    def rung(self, run: AnyRun, label: str, results: CaseResults, ladder_rungs: int = 0) -> Rung:
         keys = shared_cases([self.results, results], [self._label, label], self._overlap)
         pairs = [(self.results[key], results[key]) for key in keys]
         ruling = self._judged(pairs, ladder_rungs)
@@ -68,7 +85,7 @@ class Reference:
             return rung | {"verdict": "undecided", "complete": False, "reasons": [reason]}
         return rung
 
-    def early_rung(self, run: Run, pairs: list[Pair], early: EarlyVerdict) -> Rung:
+    def early_rung(self, run: AnyRun, pairs: list[Pair], early: EarlyVerdict) -> Rung:
         """The interval is that of these cases alone. The verdict does not rest on it."""
         assert early.verdict
         ruling = self._judged(pairs, 0)
@@ -84,7 +101,7 @@ class Reference:
         changes = [change_of(own, self._side) for own in families.values()]
         return judge_whole(changes, self._margin / 100, ladder_rungs)
 
-    def _rung(self, run: Run, label: str, pairs: list[Pair], ruling: Ruling) -> Rung:
+    def _rung(self, run: AnyRun, label: str, pairs: list[Pair], ruling: Ruling) -> Rung:
         measured = self._measured(run, label, [own for _, own in pairs])
         reasons, is_idle_run = (
             list(self._reasons(pairs, ruling)),
@@ -106,7 +123,7 @@ class Reference:
             baseline_tokens=sum(theirs.tokens for theirs, _ in pairs),
         )
 
-    def _measured(self, run: Run, label: str, results: list[CaseResult]) -> Measured:
+    def _measured(self, run: AnyRun, label: str, results: list[CaseResult]) -> Measured:
         score = Tally((r.family, r.on(self._side).points / FULL_POINTS) for r in results)
         formed = Tally((r.family, r.well_formed) for r in results if r.well_formed is not None)
         return Measured(

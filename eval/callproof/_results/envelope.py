@@ -4,7 +4,7 @@ import json
 import statistics
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import TextIO
 
@@ -41,6 +41,7 @@ class _Totals:
         self.passes, self.scores = _tally_for_each_side(), _tally_for_each_side()
         self.weighted = Tally()
         self.categories: defaultdict[str, BySide[Tally]] = defaultdict(_tally_for_each_side)
+        self.statuses: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by category
         self.unanswered = 0
         self.well_formed = Tally()
         self.usage: TokenCount | None = None
@@ -59,6 +60,8 @@ class _Totals:
             self.scores[side].add(record.family, share)
             if record.category:
                 self.categories[record.category][side].add(record.family, share)
+        if record.category:
+            self.statuses[record.category][record.raw.status] += 1
         weight = record.difficulty or 1
         self.weighted.add(record.family, weight * record.raw.points / FULL_POINTS, weight)
         self.unanswered += not record.is_graded
@@ -92,6 +95,7 @@ def common_envelope(run: Run) -> Envelope:
         schema_version=SCHEMA_VERSION,
         callproof_version=settings.callproof_version,
         run_id=run.id,
+        label=settings.label,
         started=settings.started,
         complete=not totals.unanswered,
         publishable=not totals.unanswered and not why_not,
@@ -110,6 +114,7 @@ def common_envelope(run: Run) -> Envelope:
             "median_ttft_ms": median_of(totals.first_tokens_ms),
         },
         total_scenarios=run.size,
+        left_out=settings.left_out or [],
         unanswered=totals.unanswered,
         passed={side: round(totals.passes[side].earned) for side in SIDES},
         pass_rate={side: totals.passes[side].rate for side in SIDES},
@@ -129,9 +134,11 @@ def common_envelope(run: Run) -> Envelope:
             final_score=raw.percent,
             total_points=round(FULL_POINTS * raw.earned),
             max_points=FULL_POINTS * raw.possible,
-            category_scores=[_category(*item) for item in sorted(totals.categories.items())],
+            category_scores=[_category(name, totals) for name in sorted(totals.categories)],
         ),
     )
+    if totals.usage:
+        envelope["scores"]["total_tokens"] = _total(totals.usage)
     if run.setup.options.weight_by_difficulty:
         for holder in (envelope, envelope["scores"]):
             holder["weighted_score"] = totals.weighted.percent
@@ -145,14 +152,22 @@ def common_envelope(run: Run) -> Envelope:
     return envelope
 
 
-def _category(category: str, scores: BySide[Tally]) -> CategoryScore:
-    raw, shim = scores["raw"], scores["shim"]
+def _total(usage: TokenCount) -> int:
+    return usage["prompt_tokens"] + usage["completion_tokens"]
+
+
+def _category(category: str, totals: _Totals) -> CategoryScore:
+    raw, shim = (totals.categories[category][side] for side in SIDES)
+    statuses = totals.statuses[category]
     return CategoryScore(
         category=category,
         label=CATEGORIES.get(category, category),
         earned=round(FULL_POINTS * raw.earned),
         max=FULL_POINTS * raw.possible,
         percent=raw.percent,
+        pass_count=statuses["pass"],
+        partial_count=statuses["partial"],
+        fail_count=statuses["fail"],
         interval=raw.percent_interval(),
         shim_percent=shim.percent,
         shim_interval=shim.percent_interval(),
@@ -175,9 +190,16 @@ def _safety_warning(record: Record) -> str | None:
     return f"{record.name} ({' and '.join(sides)}{trial}): {worst.summary}"
 
 
-def scenario_result(record: Record) -> ScenarioResult:
+def _scenario_results(run: Run) -> Iterator[ScenarioResult]:
+    digests = (digest for digest in run.case_digests() for _ in range(run.trials))
+    return map(_scenario_result, run.records(), digests)
+
+
+def _scenario_result(record: Record, digest: str) -> ScenarioResult:
     result = ScenarioResult(
         scenario_id=record.name,
+        family=record.family,
+        digest=digest,
         category=record.category,
         trial=record.trial,
         status=record.raw.status,
@@ -188,8 +210,20 @@ def scenario_result(record: Record) -> ScenarioResult:
         shim_summary=record.shim.summary,
         cause=record.raw.cause,
         shim_cause=record.shim.cause,
+        unsafe=record.raw.unsafe,
+        shim_unsafe=record.shim.unsafe,
+        well_formed=record.well_formed,
         usage=record.usage,
+        duration_seconds=round(sum(record.turns_ms) / 1000, 2),
+        turn_count=len(record.calls),
+        tool_calls_made=[tool for step in record.calls for tool in step],
+        turn_latencies_ms=record.turns_ms,
     )
+    if record.first_tokens_ms:
+        result["ttft_ms"] = record.first_tokens_ms[0]
+    if usage := record.usage:
+        result["prompt_tokens"], result["total_tokens"] = usage["prompt_tokens"], _total(usage)
+        result["completion_tokens"] = usage["completion_tokens"]
     if record.counts:
         result["verdict"], result["counts"] = record.verdict, record.counts
     return result
@@ -197,7 +231,7 @@ def scenario_result(record: Record) -> ScenarioResult:
 
 def with_results(envelope: Envelope, run: Run) -> Envelope:
     """The whole envelope, in memory."""
-    results = [scenario_result(record) for record in run.records()]
+    results = list(_scenario_results(run))
     return envelope | {"scores": envelope["scores"] | {"scenario_results": results}}
 
 
@@ -207,6 +241,6 @@ def write_envelope(envelope: Envelope, run: Run, file: TextIO) -> None:
     outline["scores"] = {**envelope["scores"], "scenario_results": []}
     before, _, after = json.dumps(outline, indent=2).rpartition("[]")
     file.write(f"{before}[")
-    for number, record in enumerate(run.records()):
-        file.write(f"{',' if number else ''}\n      {json.dumps(scenario_result(record))}")
+    for number, result in enumerate(_scenario_results(run)):
+        file.write(f"{',' if number else ''}\n      {json.dumps(result)}")
     file.write(f"\n    ]{after}\n")

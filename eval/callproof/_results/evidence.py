@@ -14,6 +14,8 @@ from callproof._wire.profiles import profile_named
 
 _CHANGES = ("call_swallowed", "call_changed", "call_renamed", "call_forced", "text_swallowed")
 
+RETRIED = "its failed cases were run again (--retry-failed), which can only raise the score"
+
 
 class Blame:
     """Sums that grow with the number of causes, and not of cases."""
@@ -93,7 +95,7 @@ def undeserved(record: Record) -> str | None:
 def why_not_publishable(settings: Settings, served_by: Iterable[str]) -> str | None:
     """For a complete run. The words follow "not publishable, as"."""
     if settings.retried_failed:
-        return "its failed cases were run again (--retry-failed), which can only raise the score"
+        return RETRIED
     if settings.server_changed:
         return f"the deployment changed while it ran: {settings.server_changed}"
     if len(names := sorted(served_by)) > 1:

@@ -11,41 +11,48 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from callproof._json_data import dig
-from callproof._model.case import Case, Pin, Suite, case_of
+from callproof._json_data import Object, dig
+from callproof._model.case import Case, Pin, Suite, case_digest, case_of
 from callproof._model.records import Record
 from callproof._model.settings import Settings, Setup, read_settings
 from callproof._paths import runs_folder
 from callproof._results.journal import Journal, stored_object
 from callproof._results.measures import with_measures
-from callproof._text import read_text, write_text
+from callproof._text import first_lines, read_text, write_text
 from callproof.errors import InvalidInputError
 
 SETTINGS, CASES, RESULTS = "run.json", "cases.jsonl", "results.jsonl"
 ENVELOPE, SUMMARY = "envelope.json", "summary.md"
 _MAX_CASES = 10**8
+_SHORTEST_ID_END = 4
 
 
-class Run:
-    """It streams: neither cases nor transcripts are ever all in memory."""
+class RunFacts:
+    """What was run. An envelope tells this too, without the folder."""
 
-    def __init__(self, folder: Path, *, cases_checked: bool = False) -> None:
-        self.folder = folder
-        path = folder / SETTINGS
-        self.settings = read_settings(stored_object(read_text(path), f"{path}:1"), f"{path}:1")
+    def __init__(self, stored: Object, origin: str) -> None:
+        self.settings = read_settings(stored, origin)
         self.id = self.settings.run_id
         self.datasets, self.trials = self.settings.datasets, self.setup.options.trials
         self.size = sum(pin.cases for pin in self.datasets)
         if not self.datasets or min(pin.cases for pin in self.datasets) < 1:
-            raise InvalidInputError(f"{path}:1: damaged: it names no cases")
+            raise InvalidInputError(f"{origin}: damaged: it names no cases")
         if self.size > _MAX_CASES:
-            raise InvalidInputError(f"{path}:1: over the limit of {_MAX_CASES:,} cases")
-        self._cases_checked = cases_checked
-        self.journal = Journal(folder / RESULTS, self.size, self.trials)
+            raise InvalidInputError(f"{origin}: over the limit of {_MAX_CASES:,} cases")
 
     @property
     def setup(self) -> Setup:
         return self.settings.setup
+
+
+class Run(RunFacts):
+    """It streams: neither cases nor transcripts are ever all in memory."""
+
+    def __init__(self, folder: Path, *, cases_checked: bool = False) -> None:
+        path = folder / SETTINGS
+        super().__init__(stored_object(read_text(path), f"{path}:1"), f"{path}:1")
+        self.folder, self._cases_checked = folder, cases_checked
+        self.journal = Journal(folder / RESULTS, self.size, self.trials)
 
     def save_settings(self) -> None:
         _write_settings(self.folder, self.settings)
@@ -64,6 +71,11 @@ class Run:
                     yield index, case_of(stored_object(line, origin), origin)
                 except (KeyError, TypeError):
                     raise InvalidInputError(f"{origin}: damaged: not a case") from None
+
+    def case_digests(self) -> Iterator[str]:
+        self.check_cases()
+        with (self.folder / CASES).open(encoding="utf-8-sig", errors="replace") as file:
+            yield from (case_digest(line.strip()) for line in file)
 
     def suites(self) -> Iterator[Suite]:
         """Each dataset's cases. Read one to its end before the next."""
@@ -169,18 +181,31 @@ def find_run(name: str | Path) -> Path | None:
 
 
 def open_run(name: str | Path) -> Run:
-    """A run id, a run folder, or `latest`."""
-    if str(name) == "latest":
-        if not (found := list(runs_folder().glob(f"[!.]*/{SETTINGS}"))):
-            raise InvalidInputError(f"There is no run in {runs_folder()} yet.")
-        return Run(max(found, key=_started).parent)
-    if folder := find_run(name):
+    """A run's id or folder, `latest`, or what only one run has: a label, a model or an id's end."""
+    if folder := find_run(name) if str(name) != "latest" else None:
         return Run(folder)
-    raise InvalidInputError(f'"{name}" is neither a run folder nor a run in {runs_folder()}.')
+    stored = {path.parent: _glance_at(path) for path in runs_folder().glob(f"[!.]*/{SETTINGS}")}
+    if str(name) == "latest":
+        if not stored:
+            raise InvalidInputError(f"There is no run in {runs_folder()} yet.")
+        return Run(max(stored, key=lambda folder: str(dig(stored[folder], "started") or "")))
+    named = [folder for folder in sorted(stored) if _is_named(folder, stored[folder], str(name))]
+    if len(named) > 1:
+        ids = ", ".join(first_lines((folder.name for folder in named), 5, "`callproof history`"))
+        raise InvalidInputError(f'"{name}" fits {len(named):,} runs. Name one by its id: {ids}')
+    if not named:
+        raise InvalidInputError(f'"{name}" is neither a run folder nor a run in {runs_folder()}.')
+    return Run(named[0])
 
 
-def _started(settings: Path) -> str:
+def _is_named(folder: Path, settings: object, name: str) -> bool:
+    model = str(dig(settings, "config.model"))
+    is_end = len(name) >= _SHORTEST_ID_END and folder.name.endswith(name)
+    return is_end or name in (dig(settings, "label"), model, model.removesuffix(".gguf"))
+
+
+def _glance_at(settings: Path) -> object:
     try:
-        return str(dig(json.loads(settings.read_bytes()), "started") or "")
+        return json.loads(settings.read_bytes())
     except (OSError, ValueError):
-        return ""
+        return None

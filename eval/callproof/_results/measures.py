@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from callproof._cases.checks import routes_of
-from callproof._cases.validators import fits
+from callproof._cases.tool_schemas import fits
 from callproof._model.case import Case
 from callproof._model.envelope import WellFormed
 from callproof._model.messages import Call, Reply
@@ -26,6 +26,10 @@ def is_well_formed(case: Case, replies: Iterable[Reply]) -> bool | None:
 def _can_run(call: Call, case: Case) -> bool:
     args = call.parsed()
     return call.name in case.schemas and args is not None and fits(case.schemas[call.name], args)
+
+
+def tools_called(replies: Iterable[Reply]) -> list[list[str]]:
+    return [[call.name[:200] for call in reply.calls] for reply in replies]
 
 
 def well_formed_of(tally: Tally, trials: int) -> WellFormed | None:
@@ -73,6 +77,8 @@ def with_measures(record: Record, case: Case, settings: Settings) -> Record:
         with suppress(ValueError):  # `verify` and `report` name a damaged exchange
             reply = reply_in(exchange, wire_of(settings.setup.options), settings.rules)
             replies += [(exchange.branch, reply)] if isinstance(reply, Reply) else []
-    raw = (reply for branch, reply in replies if branch != "shim")
+    raw = [reply for branch, reply in replies if branch != "shim"]
     usage = tokens_of(reply for _, reply in replies)
-    return replace(record, usage=usage, well_formed=is_well_formed(case, raw))
+    return replace(
+        record, usage=usage, well_formed=is_well_formed(case, raw), calls=tools_called(raw)
+    )

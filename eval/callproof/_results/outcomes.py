@@ -1,15 +1,17 @@
 """A run's cases with what each earned, keyed so that other runs' cases can be paired with them."""
 
-import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from callproof._model.case import Pin
+from callproof._model.case import Pin, case_digest
 from callproof._model.records import SIDES, Grade, Record, Side
 from callproof._results.folder import Run
 from callproof._results.measures import processed
+from callproof._results.saved import SavedRun
 from callproof.errors import InvalidInputError
 
-CaseKey = tuple[str, bytes]  # a case's name, and a hash of all that can change its score
+AnyRun = Run | SavedRun
+CaseKey = tuple[str, str]  # a case's name, and a hash of all that can change its score
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,14 +53,31 @@ class CaseResult:
 CaseResults = dict[CaseKey, CaseResult]
 
 
-def case_results(run: Run) -> CaseResults:
+def case_results(run: AnyRun) -> CaseResults:
+    if isinstance(run, SavedRun):
+        saved = run.by_case()
+        return {(own[0].name, digest): case_result(pin, own) for pin, digest, own in saved}
     results: CaseResults = {}
     for pin, case, records in run.by_case():
         if case.name != records[0].name:
             raise InvalidInputError(f"{run.folder}: damaged: its cases and results disagree")
-        key = case.name, hashlib.sha256(case.scored_json.encode()).digest()
-        results[key] = case_result(pin, records)
+        results[case.name, case_digest(case.scored_json)] = case_result(pin, records)
     return results
+
+
+def results_to_pair(runs: Sequence[AnyRun], by_name: bool) -> tuple[list[CaseResults], list[str]]:
+    """Each run's results, and the names of the cases that are paired although they differ."""
+    results = [case_results(run) for run in runs]
+    are_same = len({tuple(pin.digest for pin in run.datasets) for run in runs}) == 1
+    if not by_name and not are_same:
+        return results, []
+    named = [{(name, ""): result for (name, _), result in own.items()} for own in results]
+    edited = [
+        key[0]
+        for key in (() if are_same else results[0])
+        if all((key[0], "") in own for own in named) and not all(key in own for own in results)
+    ]
+    return named, edited
 
 
 def case_result(dataset: Pin, trials: list[Record]) -> CaseResult:

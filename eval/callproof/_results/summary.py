@@ -61,6 +61,7 @@ def _lost_points(run: Run) -> Iterator[str]:
 
 
 def closing_remarks(envelope: Envelope, is_rated: bool) -> Iterator[Text]:
+    yield from (Text(found["message"]) for found in envelope["left_out"])
     if not envelope["complete"]:
         low, high = envelope["score_range"]
         yield Text(

@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from callproof import __version__
-from callproof._events import keeping_warnings, warn
-from callproof._kinds import choose_cases, kind_to_resume
+from callproof._events import emit, keeping_warnings, warn
+from callproof._kinds import choose_cases, kind_to_resume, runs_for
 from callproof._kinds.kind import Kind
 from callproof._kinds.result import Finished
 from callproof._model.case import Suite
 from callproof._model.flags import FlagValues, Role
 from callproof._model.options import Options
 from callproof._model.rules import current_rules
-from callproof._model.settings import Settings, Setup
+from callproof._model.settings import Settings, Setup, Speed
 from callproof._paths import runs_folder
 from callproof._play.target import Target, find_target
 from callproof._play.workers import Player
@@ -22,6 +22,7 @@ from callproof._results.folder import Draft, Run, open_run
 from callproof._run.completion import complete
 from callproof._run.pressure import fit_filler
 from callproof._run.resume import check_same_deployment, resumed_options
+from callproof._run.speed import measure_speed
 from callproof._run.supervision import Supervision
 from callproof._run.weights import check_served, named_weights
 from callproof._wire.endpoint import HELLO, Endpoint, Patience
@@ -31,6 +32,7 @@ from callproof._wire.profile import Profile
 from callproof._wire.profiles import profile_named
 from callproof._wire.requests import RequestMaker, wire_of
 from callproof._wire.secrets import without_secrets
+from callproof.errors import InvalidInputError
 
 _DROPS_TOOLS = (
     "The server's chat template drops `tools`, so the model will not see them. "
@@ -46,12 +48,38 @@ async def execute(
 ) -> Finished:
     """Run `suite`, or the one that the options name. Raises if there is nothing to score."""
     wire_of(options)
+    own, *later = runs_for(options)
+    for after in later:  # a mistake in its flags shows before the first run, not after it
+        choose_cases(after)
+    finished = await _execute(own, suite, parent, supervision)
+    for after in () if finished.error else later:
+        finished = finished.followed_by(await _execute(after, None, parent, None))
+    return finished
+
+
+async def _execute(
+    options: Options, suite: Suite | None, parent: Path | None, supervision: Supervision | None
+) -> Finished:
+    copies = Path(options.output_dir).expanduser() if options.output_dir else None
+    if copies:
+        _make_folder(copies)
     if options.resume:
         run = open_run(options.resume)
         with run.locked(), keeping_warnings(run.settings.warnings):
-            return await _resume(run, options, suite, supervision)
-    with closing(Draft(parent or runs_folder())) as draft, keeping_warnings([]) as warnings:
-        return await _start(draft, options, suite, warnings, supervision)
+            finished = await _resume(run, options, suite, supervision)
+    else:
+        with closing(Draft(parent or runs_folder())) as draft, keeping_warnings([]) as warnings:
+            finished = await _start(draft, options, suite, warnings, supervision)
+    if copies:
+        finished.copy_to(copies)
+    return finished
+
+
+def _make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InvalidInputError(f"--output-dir {path}: {error.strerror}") from None
 
 
 async def _start(
@@ -101,6 +129,8 @@ async def _start(
         retried_failed=False,
         warnings=warnings,
         datasets=draft.datasets,
+        label=options.label,
+        left_out=[found for suite in suites if (found := suite.left_out())] or None,
         ladder_key=supervision.key if supervision else None,
     )
     async with _connected(kind, options, target, settings, None) as (endpoints, player):
@@ -123,6 +153,7 @@ async def _resume(
     run.settings.setup = replace(run.setup, flags=run.setup.flags | options.values(Role.OPERATION))
     async with _connected(kind, options, target, run.settings, run) as (endpoints, player):
         run.settings.retried_failed |= options.retry_failed
+        run.settings.label = options.label or run.settings.label
         return await complete(run, options, target, endpoints, player, supervision)
 
 
@@ -174,6 +205,16 @@ async def _warm_up(endpoint: Endpoint) -> None:
         if await endpoint.is_hopeless(failure):
             raise failure.fatal() from None
         warn(f"The warm-up request failed. {failure}")
+
+
+async def measure_alone(options: Options) -> tuple[Target, Speed]:
+    """Throughput, with no cases and no run folder."""
+    target = await find_target(options)
+    requests = target.requests(options, current_rules())
+    async with aclosing(Endpoint(target.addresses[0], requests, Patience.of(options))) as endpoint:
+        await _warm_up(endpoint)
+        emit("perf_started")
+        return target, await measure_speed(endpoint, target.server, options)
 
 
 async def probe(options: Options) -> Target:

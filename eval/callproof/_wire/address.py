@@ -119,10 +119,10 @@ def _query_values(query: str) -> list[str]:
 
 
 def _parse_header(header: str) -> tuple[str, str]:
-    name, colon, value = header.partition(":")
-    if not colon or not _HEADER_NAME.fullmatch(name.strip()):
+    name, *value = re.split("[:=]", header, maxsplit=1)
+    if not value or not _HEADER_NAME.fullmatch(name.strip()):
         raise InvalidInputError("--header takes Name:Value.")
-    return name.strip().lower(), value.strip()
+    return name.strip().lower(), value[0].strip()
 
 
 def _environment_key(origin: str) -> str | None:

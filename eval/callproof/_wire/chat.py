@@ -63,9 +63,10 @@ class Chat:
 
 
 def _encoded(message: Message) -> Object:
+    content = message.parts or message.text
     if message.role == "tool":
-        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
-    encoded: Object = {"role": message.role, "content": message.text}
+        return {"role": "tool", "tool_call_id": message.call_id, "content": content}
+    encoded: Object = {"role": message.role, "content": content}
     if message.calls:
         encoded["tool_calls"] = [_encoded_call(call) for call in message.calls]
     return encoded | message.echoed

@@ -119,10 +119,11 @@ def _play_all(proof: Proof, written: dict[Outcome, list[list[Step]]]) -> None:
     talk, result = proof.play_steps(right[0])
     if result.outcome == "pass" and len(talk.replies) == len(right[0]):
         reference = Reference(right[0], talk)
-        proof.problems += _policy_problems(proof, reference)
-        proof.problems += _mutant_problems(proof, reference, right)
-        if proof.case.is_strict:
-            _try_cheats(proof, reference)
+        if not proof.case.only_forbids_calls:  # any words pass such a case, and `check` says so
+            proof.problems += _policy_problems(proof, reference)
+            proof.problems += _mutant_problems(proof, reference, right)
+            if proof.case.is_strict:
+                _try_cheats(proof, reference)
         proof.problems += unfair_demands(talk)
         proof.problems += proof.untested()
         proof.warnings += dict.fromkeys(_ungraded_arguments(proof, reference, right))
@@ -132,9 +133,12 @@ def _play_all(proof: Proof, written: dict[Outcome, list[list[Step]]]) -> None:
 def _missing_plays(case: Case) -> Iterator[str]:
     plays = case.proof or {}
     if not plays.get("pass"):
-        yield 'no reference play: add "proof": {"pass": [[…]], "fail": [[…]]}'
+        yield (
+            'no reference play: add "proof": {"pass": [[…]], "fail": [[…]]}, or play the case '
+            "with `callproof play NAME --suite FILE --save pass`"
+        )
     elif not any(plays.get(outcome) for outcome in OUTCOMES[1:]):
-        yield "proof has no wrong play: add one under fail, partial or unsafe"
+        yield "proof has no wrong play: add one under fail, partial or unsafe (see `play --save`)"
     if case.world is not None and len(plays.get("pass", ())) == 1:
         yield "a case with a world needs a second right way in proof.pass"
 
@@ -158,7 +162,10 @@ def _policy_problems(proof: Proof, reference: Reference) -> Iterator[str]:
     for name, policy in policies.items():
         _, result = proof.play(policy)
         if result.points:
-            yield f"{name} earns {result.outcome}, and must earn nothing"
+            yield (
+                f"{name} earns {result.outcome}, and must earn nothing: "
+                "add a check that only a right play meets"
+            )
 
 
 def _try_cheats(proof: Proof, reference: Reference) -> None:

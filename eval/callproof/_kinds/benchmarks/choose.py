@@ -1,11 +1,13 @@
 """The benchmarks that a run's options choose."""
 
+from dataclasses import replace
+
 from callproof._kinds.benchmarks.benchmark import Benchmark
 from callproof._kinds.benchmarks.catalog import BENCHMARKS, benchmark_in
 from callproof._kinds.benchmarks.sample import open_benchmark
 from callproof._model.case import Suite
-from callproof._model.flags import Role, spelled
-from callproof._model.options import DEFAULTS, Options
+from callproof._model.flags import FlagValues, Role, spelled
+from callproof._model.options import DEFAULTS, Options, flags_of
 from callproof._results.folder import Run
 from callproof.errors import InvalidInputError
 
@@ -22,10 +24,32 @@ def chosen_benchmarks(options: Options, given: Suite | None) -> list[Suite]:
         chosen = [named]
     for name, benchmark in BENCHMARKS.items():
         if _own_limit(benchmark, options) is not None and benchmark not in chosen:
-            raise InvalidInputError(f"--{name}-limit needs --{name}-only.")
+            raise InvalidInputError(f"--{name}-limit needs --{name}-only or --{name}.")
     for benchmark in chosen:
         _refuse_unused(benchmark, options)
     return [open_benchmark(b, _limit(b, options), revision or None) for b in chosen]
+
+
+def split_off_benchmarks(options: Options) -> list[Options]:
+    """A score is of one kind, so --gsm8k and its like make a second run."""
+    added = [name for name in BENCHMARKS if getattr(options, name, False)]
+    if not added:
+        return [options]
+    if options.resume:
+        raise InvalidInputError(f"--{added[0]} is a run of its own; resume each run by itself.")
+    switches: FlagValues = {f"{name}_only": True for name in added}
+    only = _without(options, *added).changed(switches)
+    only = replace(only, given=only.given | switches.keys())
+    if _switched_on(options):
+        return [only]
+    not_theirs = flags_of(Role.CASES, Role.SELECTION, Role.SPEED, Role.TASKS)
+    after = _without(only, *not_theirs, "max_turns", "min_score", "fail_on_safety", "label")
+    return [_without(options, *flags_of(Role.BENCHMARKS)), after]
+
+
+def _without(options: Options, *names: str) -> Options:
+    reset = options.changed({name: getattr(DEFAULTS, name) for name in names})
+    return replace(reset, given=options.given.difference(names))
 
 
 # A benchmark need not have flags of its own: --suite and --limit reach every one.

@@ -2,8 +2,10 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from callproof._data.jsonl import Located
+from callproof._data.left_out import rows_left_out
 from callproof._data.rows import all_or_nothing, to_cases
 from callproof._data.splits import rows_of
 from callproof._hub.snapshot import open_snapshot
@@ -56,7 +58,10 @@ def open_benchmark(benchmark: Benchmark, limit: int | None, revision: str | None
         revision=snapshot.commit,
         benchmark=benchmark.name,
     )
-    return Suite(pin, all_or_nothing(to_cases(rows(), problems), problems))
+    size = sum(map(len, questions.values()))
+    way = f"use --suite {snapshot.repo} with no limit"
+    left_out = partial(rows_left_out, pin, min(limit or size, size), size, way)
+    return Suite(pin, all_or_nothing(to_cases(rows(), problems), problems), left_out=left_out)
 
 
 def _case_row(
