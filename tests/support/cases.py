@@ -9,6 +9,7 @@ from support.cli import cli, write_rows
 from support.endpoint import messages_of
 
 DEPOT = ROOT / "tests" / "fixtures" / "depot"
+INPUTS = ROOT / "tests" / "fixtures" / "inputs"  # files as users bring them
 
 
 def tool(name, **types):

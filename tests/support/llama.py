@@ -24,7 +24,7 @@ print(cached_program("llama-server").parent)
 """
 _WEIGHTS = """
 from callproof._demo.model import get_model
-print(get_model("135M").weights)
+print(get_model({!r}).weights)
 """
 
 
@@ -67,7 +67,14 @@ def llama_programs():
 
 
 def prepare():
-    return Llama(llama_programs(), set_up("SmolLM2", _WEIGHTS))
+    return Llama(llama_programs(), set_up("SmolLM2", _WEIGHTS.format("135M")))
+
+
+def serve_granite(context=4096):
+    """The demo's own model, which can really call tools."""
+    model = Model(set_up("granite-4.0-350m", _WEIGHTS.format("granite")))
+    program = llama_programs() / "llama-server"
+    return serve(model, program=program, context=context, threads=1, cache_prompt=True)
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ from callproof._data.logged import usual_message, usual_messages
 from callproof._data.toolsets import function_of
 from callproof._importers.chat_markup import calling, json_values, split_tool_list, with_calls_read
 from callproof._importers.python_types import as_json_schema
-from callproof._json_data import Object, as_list, brief, loads
+from callproof._json_data import Object, as_list, brief, dig, loads
 
 _SHAREGPT_ROLES = {
     "human": "user",
@@ -46,7 +46,23 @@ def read_chat(row: Object, default_tools: list[Object]) -> Chat:
     listed = _listed(row, "tools") or _listed(row, "functions") or chat.tools
     chat.tools = list(map(usual_tool, unpadded_tools(listed, False))) or default_tools
     chat.messages = usual_messages(with_calls_read(map(usual_message, chat.messages), chat.tools))
+    _unpad_arguments(chat)
     return chat
+
+
+def _unpad_arguments(chat: Chat) -> None:
+    """Arrow gives each call the arguments of all the others, as nulls."""
+    declared = {str(tool.get("name")): dig(tool, "parameters.properties") for tool in chat.tools}
+    for call in (call for message in chat.messages for call in message.get("tool_calls", ())):
+        arguments, own = (
+            dig(call, "function.arguments"),
+            declared.get(str(dig(call, "function.name"))),
+        )
+        if isinstance(arguments, dict) and isinstance(own, dict):
+            kept = {
+                key: value for key, value in arguments.items() if value is not None or key in own
+            }
+            call["function"]["arguments"] = kept
 
 
 def _listed(row: Object, column: str) -> list[Any]:
