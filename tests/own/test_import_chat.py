@@ -151,6 +151,7 @@ def test_what_cannot_be_used_is_listed_with_its_line_and_cause():
         "--tools FILE": chat(ASKED, calling(OSLO), tools=[]),
         "no message of the user": chat(calling(OSLO)),
         "never speaks": chat(ASKED),
+        '"Assistant" is not a role': chat(ASKED, calling(OSLO) | {"role": "Assistant"}),
         "not a conversation": {"text": "hi"},
     }
     log = write_rows(Path("log.jsonl"), *unusable.values())

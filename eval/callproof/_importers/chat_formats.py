@@ -11,7 +11,9 @@ from callproof._data.toolsets import function_of
 from callproof._importers.chat_markup import calling, json_values, split_tool_list, with_calls_read
 from callproof._importers.python_types import as_json_schema
 from callproof._json_data import Object, as_list, brief, dig, loads
+from callproof._text import suggestion
 
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _SHAREGPT_ROLES = {
     "human": "user",
     "gpt": "assistant",
@@ -40,6 +42,9 @@ def read_chat(row: Object, default_tools: list[Object]) -> Chat:
     chat = _READERS[column](row)
     if not all(isinstance(m, dict) and isinstance(m.get("role"), str) for m in chat.messages):
         raise ValueError(f"{column}: each message must be an object with a role")
+    if stray := [m["role"] for m in chat.messages if m["role"] not in _ROLES]:
+        hint = suggestion(stray[0], _ROLES)
+        raise ValueError(f"{column}: {brief(stray[0], 40)} is not a role{hint}")
     if column != "chat" and row.get("system") and isinstance(row["system"], str):
         chat.messages.insert(0, {"role": "system", "content": row["system"]})
     _take_tool_list(chat)
