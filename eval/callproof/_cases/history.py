@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from callproof._json_data import Object, brief, dumps
 from callproof._model.case import Case, text_in
-from callproof._model.messages import Call, Message
+from callproof._model.messages import OPENING_ROLES, Call, Message
 
-OPENING_ROLES = ("system", "developer")
 SENT_AS_WRITTEN = ("name", "reasoning_content")
 
 

@@ -2,7 +2,7 @@
 
 from callproof._cases.answers import LETTERS
 from callproof._cases.checks import CHECK_KINDS
-from callproof._cases.history import OPENING_ROLES, SENT_AS_WRITTEN
+from callproof._cases.history import SENT_AS_WRITTEN
 from callproof._cases.schema_parts import (
     BOOLEAN,
     OBJECT,
@@ -18,6 +18,7 @@ from callproof._cases.tables import OPERATIONS
 from callproof._cases.task import SHARED_FIELDS
 from callproof._json_data import Object
 from callproof._model.case import FORMAT, MAX_STEPS, NEWEST_CASE_FORMAT
+from callproof._model.messages import OPENING_ROLES
 
 PLACEHOLDER = r"\{\{([A-Za-z_][A-Za-z0-9_]*)\}\}"
 INLINE_IMAGE = "^data:image/[a-z+.-]+;base64,"

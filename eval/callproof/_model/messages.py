@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from callproof._json_data import Object, dumps, loads
 
+OPENING_ROLES = ("system", "developer")
+
 
 @dataclass(frozen=True)
 class Call:
@@ -68,6 +70,7 @@ class Reply:
     reasoning: str = ""
     content: str = ""  # the text as it came, which is what the shim reads
     cut_off: bool = False
+    hides_cut_off: bool = False  # it used all its tokens, though the server calls it whole
     broken_markup: bool = False
     says_it_calls: bool = False  # by its finish reason, whatever `calls` holds
     odd_finish: str = ""  # a finish reason that we have never heard of

@@ -102,7 +102,7 @@ class Options:
         None, Role.SERVER, "PATH", "The model file being served, to record its SHA-256."
     )
 
-    api: str | None = declare(None, Role.SAMPLING, "NAME", "The wire format. Default: chat.")
+    api: str | None = declare(None, Role.SAMPLING, "NAME", "chat (default), messages or responses.")
     trials: int = declare(1, Role.SAMPLING, "N", "Run each case N times.", least=1, most=1000)
     temperature: float = declare(0.0, Role.SAMPLING, "F", "Sampling temperature.", sent=True)
     max_tokens: int | None = declare(

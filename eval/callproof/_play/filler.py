@@ -9,9 +9,8 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import islice, takewhile
 
-from callproof._cases.history import OPENING_ROLES
 from callproof._model.case import Case
-from callproof._model.messages import Message
+from callproof._model.messages import OPENING_ROLES, Message
 from callproof._model.settings import Filler
 
 _PARTS = (

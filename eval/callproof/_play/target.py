@@ -14,7 +14,7 @@ from callproof._wire.failures import Failure
 from callproof._wire.identity import describe
 from callproof._wire.names import model_label
 from callproof._wire.profiles import profile_named
-from callproof._wire.requests import RequestMaker
+from callproof._wire.requests import RequestMaker, wire_of
 from callproof._wire.secrets import REDACTED
 from callproof.errors import InvalidInputError
 
@@ -49,7 +49,8 @@ async def find_target(
     earlier_url = earlier and earlier.base_url
     default_url = defaults.base_url or earlier_url
     urls = options.base_url or ([default_url] if default_url else [])
-    addresses = [parse_address(url, key, options.header) for url in urls]
+    wire = wire_of(options)
+    addresses = [parse_address(url, key, options.header, wire) for url in urls]
     if earlier_url and not options.base_url:
         _check_same_address(addresses[0], earlier_url)
 
@@ -62,7 +63,8 @@ async def find_target(
                 return Listing(address, {})  # some gateways only chat; the first request will tell
             raise failure.fatal() from None
 
-    listings = [await listing_at(a) for a in addresses or [await find_server(key, options.header)]]
+    found = addresses or [await find_server(key, options.header, wire)]
+    listings = [await listing_at(address) for address in found]
     model = _choose_model(listings[0], named, earlier.model if earlier else None)
     described = [await describe(listing, model, options.timeout) for listing in listings]
     servers = [own.server for own in described]

@@ -30,13 +30,17 @@ from callproof._wire.failures import Failure
 from callproof._wire.names import model_label, quantization_in
 from callproof._wire.profile import Profile
 from callproof._wire.profiles import profile_named
-from callproof._wire.requests import RequestMaker, wire_of
+from callproof._wire.requests import WIRES, RequestMaker, wire_of
 from callproof._wire.secrets import without_secrets
 from callproof.errors import InvalidInputError
 
 _DROPS_TOOLS = (
     "The server's chat template drops `tools`, so the model will not see them. "
     "Start llama-server with --jinja and a --chat-template-file that renders tools."
+)
+_CACHE_STAYS_ON = (
+    "Over this API a request cannot turn the server's prompt cache off, so replies may vary. "
+    "Start llama-server with --no-cache-prompt."
 )
 
 
@@ -159,6 +163,10 @@ async def _resume(
 
 def _cache_mode(options: Options, profile: Profile) -> str | None:
     """A cache that other conversations have filled changes replies. One's own does not."""
+    if profile.cache_switch and not wire_of(options).passes_server_fields:
+        if not options.fast:
+            warn(_CACHE_STAYS_ON)
+        return None
     is_own = profile.one_slot and profile.cache_switch not in options.extra_body
     can_cache = is_own and options.concurrency == 1 and not options.fast
     if options.cache == "conversation" and not can_cache:
@@ -203,7 +211,9 @@ async def _warm_up(endpoint: Endpoint) -> None:
         await endpoint.ask(HELLO)
     except Failure as failure:
         if await endpoint.is_hopeless(failure):
-            raise failure.fatal() from None
+            route = endpoint.requests.wire.route
+            lead = f"The server may not have /{route}. " if failure.status == 404 else ""
+            raise failure.fatal(lead if route != WIRES["chat"].route else "") from None
         warn(f"The warm-up request failed. {failure}")
 
 

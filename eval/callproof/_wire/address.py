@@ -10,10 +10,12 @@ from urllib.parse import unquote, unquote_plus, urlsplit
 
 from callproof._wire.profiles import DEPLOYMENT_KEY_HEADER, DEPLOYMENT_PATH, profile_at
 from callproof._wire.secrets import Secrets
+from callproof._wire.wire import Wire
 from callproof.errors import InvalidInputError
 
 _OPENAI_HOST = "api.openai.com"
 _VERSIONED_PATH = re.compile(r"/v\d+(beta\d*|alpha\d*)?(/openai)?$")
+_ROUTE = re.compile(r"/chat/completions$|(?<=/v1)/(messages|responses)$")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _OPENAI_HEADERS = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
 
@@ -58,7 +60,9 @@ class Address:
         return replace(self, path=self.path_as_given or "", path_as_given=None)
 
 
-def parse_address(url: str, api_key: str | None = None, headers: Iterable[str] = ()) -> Address:
+def parse_address(
+    url: str, api_key: str | None = None, headers: Iterable[str] = (), wire: Wire | None = None
+) -> Address:
     url = url.strip()
     try:
         parts = urlsplit(url if "://" in url else f"http://{url}")
@@ -69,7 +73,7 @@ def parse_address(url: str, api_key: str | None = None, headers: Iterable[str] =
         # The URL is not quoted, as it may hold a key.
         raise InvalidInputError("The base URL must look like http://host:port/v1.")
     origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-    path = parts.path.rstrip("/").removesuffix("/chat/completions")
+    path = _ROUTE.sub("", parts.path.rstrip("/"))
     key, deployment = (api_key or _environment_key(origin) or "").strip(), _deployment_in(path)
     sent = {"authorization": f"Bearer {key}"} if key else {}
     if key and deployment and not key.startswith("eyJ"):  # a JWT is a bearer token there too
@@ -91,6 +95,7 @@ def parse_address(url: str, api_key: str | None = None, headers: Iterable[str] =
         *(read(v) for v in _query_values(parts.query) for read in (str, unquote, unquote_plus)),
         *(part for part in path.split("/") if _may_be_key(part) and part != deployment),
     )
+    sent = (wire.headers(key) if wire else {}) | sent  # after the secrets, as a version is none
     if deployment or _VERSIONED_PATH.search(path):
         return Address(origin, path, parts.query, sent, secrets)
     return Address(origin, f"{path}/v1", parts.query, sent, secrets, path_as_given=path)

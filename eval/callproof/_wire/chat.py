@@ -1,14 +1,16 @@
 """OpenAI's Chat Completions, which nearly every server speaks."""
 
+from collections.abc import Iterator, Sequence
+
 from callproof._json_data import Object, as_list, dig
 from callproof._model.messages import Call, Message, Prompt, Reply
-from callproof._model.options import FLAGS, Options
+from callproof._model.options import Options
 from callproof._model.rules import Rules
 from callproof._wire.chat_replies import read_completion, read_message
 from callproof._wire.chat_stream import ChatAssembler
 from callproof._wire.chat_tokens import split_tokens
 from callproof._wire.profile import Profile
-from callproof._wire.wire import Assembler, Tokens
+from callproof._wire.wire import Assembler, Tokens, sampling_fields
 
 _PUBLIC = ("model", "provider", "choices", "usage")
 _STREAMED: Object = {"stream": True, "stream_options": {"include_usage": True}}
@@ -16,10 +18,14 @@ _STREAMED: Object = {"stream": True, "stream_options": {"include_usage": True}}
 
 class Chat:
     route = "chat/completions"
+    passes_server_fields = True
+
+    def headers(self, key: str | None) -> dict[str, str]:
+        return {}
 
     def settings(self, model: str, options: Options, profile: Profile) -> Object:
         body: Object = {"model": model}
-        body |= {name: getattr(options, name) for name, flag in FLAGS.items() if flag.sent}
+        body |= sampling_fields(options)
         if profile.cache_switch:
             body[profile.cache_switch] = options.fast
         if options.stream:
@@ -49,7 +55,7 @@ class Chat:
             raise ValueError("one of its tools has no name")
         return Prompt([read_message(m) for m in as_list(request.get("messages"))], tools)
 
-    def decode(self, response: object, rules: Rules) -> Reply:
+    def decode(self, response: object, request: Object, rules: Rules) -> Reply:
         return read_completion(response, rules)
 
     def split_tokens(self, response: object) -> tuple[object, Tokens | None]:
@@ -60,6 +66,28 @@ class Chat:
 
     def public(self, response: Object) -> Object:
         return {name: response[name] for name in _PUBLIC if name in response}
+
+    def stream_faults(self, events: Sequence[Object], text: str) -> Iterator[str]:
+        choices = [choice for event in events for choice in as_list(event.get("choices") or [])]
+        if "[DONE]" not in text[-100:]:
+            yield "It does not end with `data: [DONE]`."
+        if not choices or dig(choices[0], "delta.role") != "assistant":
+            yield "Its first delta does not give the role."
+        if sum(bool(dig(choice, "finish_reason")) for choice in choices) != 1:
+            yield "It does not have exactly one finish_reason."
+        begun: list[object] = []
+        for call in (
+            c for choice in choices for c in as_list(dig(choice, "delta.tool_calls") or [])
+        ):
+            index, call_id = dig(call, "index"), dig(call, "id")
+            if not isinstance(index, int) or not 0 <= index <= len(begun):
+                yield "A call's delta has no index, or one out of order."
+            elif index == len(begun):
+                begun.append(call_id)
+                if not call_id or not dig(call, "function.name"):
+                    yield "A call's first delta lacks its id or its name."
+            elif call_id and call_id != begun[index]:
+                yield "Two calls share one index, so a client joins them."
 
 
 def _encoded(message: Message) -> Object:

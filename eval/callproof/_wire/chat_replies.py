@@ -7,6 +7,7 @@ from callproof._model.babble import loop_in
 from callproof._model.messages import Call, Message, Reply, Usage
 from callproof._model.rules import Rules
 from callproof._wire.failures import GaveUpError
+from callproof._wire.wire import numbers_at
 from callproof.shim._reasoning import split_reasoning
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
@@ -55,7 +56,6 @@ def read_completion(body: object, rules: Rules) -> Reply:
     finish = str(finish_reason or "").lower()
     if finish_reason in _FAILED or (rules.reads_odd_replies and finish in _PASSING_FAILURES):
         raise GaveUpError(f'the server gave up, with finish_reason "{finish_reason}"')
-    reported = {name: dig(body, path) for name, path in _USAGE_PATHS.items()}
     names = (dig(body, key) for key in ("model", "provider"))
     reply = replace(
         read_reply(message, rules),
@@ -63,7 +63,7 @@ def read_completion(body: object, rules: Rules) -> Reply:
         says_it_calls=finish in _CALLING,
         odd_finish="" if finish in _ORDINARY else str(finish_reason),
         served_by=" via ".join(name for name in names if name and isinstance(name, str)),
-        usage=Usage(**{name: n for name, n in reported.items() if isinstance(n, int | float)}),
+        usage=Usage(**numbers_at(body, _USAGE_PATHS)),
     )
     # A server that breaks off a loop gives no reason, or one of its own.
     if rules.reads_odd_replies and (reply.odd_finish or not finish) and loop_in(reply.all_text):

@@ -13,7 +13,7 @@ from callproof._wire.chat_replies import (
     in_usual_form,
 )
 from callproof._wire.chat_tokens import ID_KEYS
-from callproof._wire.sse import parse_body
+from callproof._wire.sse import joined, parse_body
 
 _NO_FINISH_REASON = "none: the stream just ended"
 
@@ -50,7 +50,7 @@ class ChatAssembler:
         self._token_ids: list[object] = []
 
     def response(self) -> Object:
-        texts = {name: _joined(parts) for name, parts in self._texts.items()}
+        texts = {name: joined(parts) for name, parts in self._texts.items()}
         # A server breaks off a loop in this way. Any other such stream has been lost.
         tokens = "".join(str(dig(entry, "token")) for entry in self._logprobs)
         if not (self._finish_reason or any(map(loop_in, [tokens, *texts.values()]))):
@@ -59,7 +59,7 @@ class ChatAssembler:
         if self._calls:
             message["tool_calls"] = [
                 {"id": call.id, "type": "function", **call.extra}
-                | {"function": {"name": call.name, "arguments": _joined(call.arguments)}}
+                | {"function": {"name": call.name, "arguments": joined(call.arguments)}}
                 for call in self._calls
             ]
         finish_reason = self._finish_reason or _NO_FINISH_REASON
@@ -156,8 +156,3 @@ def _parsed(arguments: str) -> object:
         return parse_body(arguments)
     except ValueError:
         return None
-
-
-def _joined(parts: list[str]) -> str:
-    """The halves of a surrogate pair may have come in two deltas."""
-    return "".join(parts).encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")

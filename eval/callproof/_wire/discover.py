@@ -14,6 +14,7 @@ from callproof._wire.failures import Failure
 from callproof._wire.http import HttpClient
 from callproof._wire.names import model_label
 from callproof._wire.secrets import Secrets
+from callproof._wire.wire import Wire
 
 _PORTS = "8000,8080,8081,8082,30000,4000,3000,11434,5000"
 OPTIONAL_SECONDS = 3.0  # for a question whose answer we can do without
@@ -40,14 +41,14 @@ class Listing:
         return next((self.models[model] for model in ids if model in self.models), None)
 
 
-async def find_server(api_key: str | None, headers: list[str]) -> Address:
+async def find_server(api_key: str | None, headers: list[str], wire: Wire) -> Address:
     """The first of the usual local ports on which a model server answers."""
     ports = _discovery_ports()
     # No key is offered to whatever else may be listening on these ports.
     answers = await asyncio.gather(*(_is_server(parse_address(_local(p))) for p in ports))
     for port, found in zip(ports, answers, strict=True):
         if found:
-            return parse_address(_local(port), api_key, headers)
+            return parse_address(_local(port), api_key, headers, wire)
     raise errors.EndpointError(
         errors.NO_SERVER,
         f"No model server answers on localhost port {', '.join(map(str, ports))}. "

@@ -35,10 +35,11 @@ _OPTIONAL_FIELDS = {
     for name in (
         *(name for name, flag in FLAGS.items() if flag.sent and name not in REPLY_BUDGET),
         *("stream_options", "cache_prompt", "parallel_tool_calls", "reasoning_effort", "thinking"),
-        "return_token_ids",
+        *("return_token_ids", "include", "store"),
     )
 } | {
     "chat_template_kwargs": "chat_template(_kwargs)?",
+    "reasoning": r"reasoning\.effort",
     "logprobs": "(top_)?logprobs",
     "top_logprobs": "(top_)?logprobs",
 }
@@ -73,7 +74,7 @@ def reply_in(exchange: Exchange, wire: Wire, rules: Rules) -> Reply | Refusal:
     if rules.reads_odd_replies and (status != 200 or dig(response, "error")):
         return refusal_for("request_refused", status, response)
     try:
-        return wire.decode(response, rules)
+        return wire.decode(response, exchange.request, rules)
     except GaveUpError as error:
         if rules.reads_odd_replies:
             return Refusal("request_refused", f"HTTP 200: {error}")
@@ -212,7 +213,7 @@ class Endpoint:
         if dig(response, "error"):
             raise http_failure(200, response)
         try:
-            reply = wire.decode(response, self.requests.rules)
+            reply = wire.decode(response, body, self.requests.rules)
         except ValueError as error:
             message = f"The response holds no reply, as {error}: {brief(response, 100_000)}"
             kept = response if isinstance(error, GaveUpError) else None  # as it may come again

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MAX_REPLY_BYTES = 8_000_000
 MAX_STREAM_BYTES = 32_000_000  # each token comes wrapped in an event, or with its probability
+_EVENT_STARTS = (b"data:", b"event:")
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,7 @@ class HttpClient:
         times: tuple[float, float] | None = None
         try:
             async for chunk in self._chunks(response, limit):
-                if not chunks and assembler and (says_stream or chunk.startswith(b"data:")):
+                if not chunks and assembler and (says_stream or chunk.startswith(_EVENT_STARTS)):
                     stream = EventStream(assembler)
                 chunks.append(chunk)
                 if stream:

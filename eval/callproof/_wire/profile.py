@@ -57,6 +57,11 @@ class Profile:
     crashes_on_replies: bool = False  # a 500 without a reason is its parser's, and does not pass
     fixes: Mapping[str, str] = field(default_factory=dict)  # by cause
 
+    @property
+    def no_thinking_in_template(self) -> Object:
+        """The part of `no_thinking` that is the same over every API."""
+        return {name: value for name, value in self.no_thinking.items() if name in TEMPLATE_SWITCH}
+
     def is_at(self, host: str, path: str) -> bool:
         return bool(self.url and re.match(self.url, f"{host}{path}/"))
 

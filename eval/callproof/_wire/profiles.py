@@ -292,6 +292,7 @@ PROFILES = (
     Profile(
         name="anthropic",
         url=r"api\.anthropic\.com/",
+        key_variable="ANTHROPIC_API_KEY",
         no_thinking={"thinking": {"type": "disabled"}},
         fixes={"response_format_ignored": "Anthropic's OpenAI layer ignores response_format."},
     ),

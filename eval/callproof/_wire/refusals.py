@@ -56,6 +56,10 @@ _REPLY_NOT_PARSED = re.compile(
     r"could not parse (region|after)|pars\w+ (the )?tool.call|invalid sequence as part of ToolUse",
     re.IGNORECASE,
 )
+# By their names in each API.
+_CONSTRAINTS = {"tool_choice": "tool_choice_refused"} | dict.fromkeys(
+    ("response_format", "output_config", "text.format"), "response_format_refused"
+)
 _QUOTED_JSON = re.compile(r"(?:raw=|Content: )'((?:\\n|\s)*\{.*)'(?:, err=| Error:)")
 
 
@@ -104,8 +108,8 @@ def _cause(status: int, body: object, request: Object) -> str | None:
 
 def _field_refused(message: str, request: Object) -> str | None:
     message = message.lower().replace("tool choice", "tool_choice")
-    named = (name for name in ("tool_choice", "response_format") if name in request)
-    return next((f"{name}_refused" for name in named if names_field(message, name)), None)
+    named = (name for name in _CONSTRAINTS if dig(request, name) is not None)
+    return next((_CONSTRAINTS[name] for name in named if names_field(message, name)), None)
 
 
 def _models_fault(body: object) -> str | None:

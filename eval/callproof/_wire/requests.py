@@ -5,12 +5,14 @@ from callproof._model.messages import Prompt
 from callproof._model.options import Options
 from callproof._model.rules import Rules
 from callproof._wire.chat import Chat
+from callproof._wire.messages import Messages
 from callproof._wire.profile import Profile
+from callproof._wire.responses import Responses
 from callproof._wire.wire import Wire
 from callproof.errors import InvalidInputError
 
-WIRES: dict[str, Wire] = {"chat": Chat()}
-REPLY_BUDGET = ("max_tokens", "max_completion_tokens")
+WIRES: dict[str, Wire] = {"chat": Chat(), "messages": Messages(), "responses": Responses()}
+REPLY_BUDGET = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 def wire_of(options: Options) -> Wire:

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterator, Sequence
 
 from callproof._json_data import Object, dig, loads
 from callproof._wire.failures import http_failure
@@ -20,6 +21,39 @@ _TOLERANT = json.JSONDecoder(
 
 def parse_body(text: str) -> object:
     return loads(text, _TOLERANT)
+
+
+def joined(parts: list[str]) -> str:
+    """The halves of a surrogate pair may have come in two deltas."""
+    return "".join(parts).encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+
+
+def unnamed_events(events: Sequence[Object], text: str) -> Iterator[str]:
+    """For an API whose clients go by the `event:` line."""
+    if re.findall(r"(?m)^event: ?(\S+)", text) != [event.get("type") for event in events]:
+        yield "An event lacks an `event:` line that names its type."
+
+
+class _Recorder:
+    """An assembler that only keeps the events."""
+
+    outputs = 0
+
+    def __init__(self) -> None:
+        self.events: list[Object] = []
+
+    def take(self, event: Object) -> None:
+        self.events.append(event)
+
+    def response(self) -> Object:
+        return {}
+
+
+def events_in(text: str) -> list[Object]:
+    """Of a stream that has been read once."""
+    recorder = _Recorder()
+    EventStream(recorder).feed(f"{text}\n".encode(errors="surrogateescape"))
+    return recorder.events
 
 
 class EventStream:
@@ -59,8 +93,10 @@ class EventStream:
                 raise
             return
         self._data = []
-        if name == "error" or dig(event, "error"):
-            raise http_failure(200, {"error": event} if name == "error" else event)
+        if name == "error" or dig(event, "error") or dig(event, "type") == "error":
+            raise http_failure(
+                200, event if name == "data" and dig(event, "error") else {"error": event}
+            )
         if not isinstance(event, dict):
             raise ValueError("the stream holds an event that is not an object")
         self.assembler.take(event)
