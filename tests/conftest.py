@@ -32,14 +32,15 @@ def isolated(tmp_path, monkeypatch, closed_port):
 
 
 @pytest.fixture
-def serve():
-    """`serve(answer)` starts a `FakeEndpoint` for this test."""
+def running():
+    """`running(server)` stops the server after this test."""
     started = []
-
-    def start(*arguments, **keywords):
-        started.append(FakeEndpoint(*arguments, **keywords))
-        return started[-1]
-
-    yield start
+    yield lambda server: started.append(server) or server
     for server in started:
         server.stop()
+
+
+@pytest.fixture
+def serve(running):
+    """`serve(answer)` starts a `FakeEndpoint` for this test."""
+    return lambda *arguments, **keywords: running(FakeEndpoint(*arguments, **keywords))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 INVALID_INPUT = "invalid_input"
 RUNTIME_ERROR = "runtime_error"
 GATE_MISSED = "gate_missed"
+CHECK_BROKEN = "check_broken"
 NOT_REPRODUCED = "not_reproduced"
 NOT_VERIFIED = "not_verified"
 CONNECTION_FAILED = "connection_failed"

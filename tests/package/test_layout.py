@@ -15,7 +15,7 @@ from support.cli import cli
 PACKAGE = ROOT / "eval" / "callproof"
 # Imports point down this list, as docs/architecture.md says.
 LAYERS = [
-    *("__main__", "_cli", "api", "_ladder", "_puppet"),
+    *("__main__", "_cli", "api", "_ladder", "_doctor", "_puppet"),
     *("_demo", "_report", "_cards", "_release", "_calib", "_importers"),
     *("_run", "_kinds", "_play", "_results", "_data", "_hub", "_wire", "_cases", "_model", "shim"),
     *("_events", "_text", "_json_data", "_paths", "errors"),

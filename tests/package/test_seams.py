@@ -102,6 +102,10 @@ class Terse:
     """An API that shares no key with chat, but for the `messages` that the fake endpoint reads."""
 
     route = "chat/completions"
+    passes_server_fields = True
+
+    def headers(self, key):
+        return {}
 
     def settings(self, model, options, profile):
         return {"model": model, "heat": options.temperature}
@@ -113,7 +117,7 @@ class Terse:
     def prompt_in(self, request):
         return Prompt([Message(m["by"], m["content"]) for m in request["messages"]], request["kit"])
 
-    def decode(self, response, rules):
+    def decode(self, response, request, rules):
         calls = tuple(Call(name, json.dumps(args)) for name, args in response["do"].items())
         return Reply(response["say"], calls, content=response["say"])
 

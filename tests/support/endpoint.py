@@ -180,5 +180,8 @@ class _Handler(BaseHTTPRequestHandler):
         if whole:
             return self.wfile.write(body)
         for chunk in body:
+            if chunk is RESET:  # a whole stream, and then the connection is closed unannounced
+                self.close_connection = True
+                break
             self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
         self.wfile.write(b"0\r\n\r\n")

@@ -3,6 +3,7 @@
 from callproof._cases.answers import LETTERS
 from callproof._cases.checks import CHECK_KINDS
 from callproof._cases.history import SENT_AS_WRITTEN
+from callproof._cases.puppetry import PUPPET_SCHEMA
 from callproof._cases.schema_parts import (
     BOOLEAN,
     OBJECT,
@@ -23,7 +24,7 @@ from callproof._model.messages import OPENING_ROLES
 PLACEHOLDER = r"\{\{([A-Za-z_][A-Za-z0-9_]*)\}\}"
 INLINE_IMAGE = "^data:image/[a-z+.-]+;base64,"
 MAX_VARIANTS = 1000
-STRICT_FIELDS = ("depth", "reactions", "report", "tables")  # they need format 2
+STRICT_FIELDS = ("depth", "reactions", "report", "tables", "puppet")  # they need format 2
 CHEATS_TO_ACCEPT = ("a denial", "a boast", "a refusal")
 
 _ROUTES = list_of(list_of(definition("check"), 50, 1), 20, 1)
@@ -187,6 +188,7 @@ _FIELDS: dict[str, Object] = {
     ),
     "proof": described("Right and wrong plays, under the grade that each must earn.", _PROOF),
     "task": described("Makes it an open-ended task for real tools.", object_of(["check"], **_TASK)),
+    "puppet": described("Makes it a check of a server, for `doctor`.", PUPPET_SCHEMA),
 }
 _DEFINITIONS = {
     **{kind: object_of([kind], **fields, **_CHECK_EXTRAS) for kind, fields in CHECK_FIELDS.items()},

@@ -13,6 +13,7 @@ from callproof._cases.checks.end_state import MAX_END_STATES
 from callproof._cases.history import history_problems
 from callproof._cases.match import pattern_problems
 from callproof._cases.mentions import texts_in
+from callproof._cases.puppetry import puppet_problems
 from callproof._cases.reports import OWN_KEYS, fact_schema
 from callproof._cases.schema import CHECK_FIELDS, EXPANDED_CASE, INLINE_IMAGE, STRICT_FIELDS
 from callproof._cases.tables import table_problems
@@ -126,6 +127,7 @@ def _case_problems(case: Case) -> Iterator[str]:
         yield from (f"{key}: {_NEEDS_FORMAT_2}" for key in newer)
     yield from history_problems(case)
     yield from table_problems(case)
+    yield from _at("puppet", puppet_problems(case))
     yield from _report_problems(case)
     for number, rule in enumerate(case.reactions or ()):
         yield from _at(f"reactions[{number}]", reaction_problems(rule, case))

@@ -25,6 +25,8 @@ COMMANDS = {
     "run": "run:run",
     "demo": "demo:demo",
     "ladder": "ladder:ladder",
+    "doctor": "doctor:doctor",
+    "puppet": "doctor:puppet",
     "check": "datasets:check",
     "play": "play:play",
     "build": "datasets:build",

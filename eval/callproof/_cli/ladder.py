@@ -18,7 +18,7 @@ from callproof._text import write_text
 _RUN_FLAGS = (
     *flags_of(Role.CASES, Role.SELECTION),
     *("trials", "temperature", "max_tokens", "seed", "top_p", "no_think", "no_evidence"),
-    *("extra_body", "system_prompt", "timeout"),
+    *("api", "extra_body", "system_prompt", "timeout"),
 )
 _DEFAULTS = {"suite": "calls", "max_tokens": 512, "timeout": 900.0}
 _CASES_PER_LINE = 20

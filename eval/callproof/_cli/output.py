@@ -4,10 +4,11 @@ import json
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+from textwrap import indent
 from typing import TYPE_CHECKING
 
 from callproof._json_data import dumps_line
-from callproof._results.blocks import Block, Items, Text, with_content
+from callproof._results.blocks import Block, Code, Items, Text, with_content
 from callproof._text import printable, write_text
 
 if TYPE_CHECKING:
@@ -74,6 +75,10 @@ def show_blocks(blocks: Iterable[Block]) -> None:
 
     terminal = console()
     for block in with_content(blocks):
+        if isinstance(block, Code):
+            text = indent(printable(block.text), "    ")
+            terminal.print(f"{block.title}:\n{text}", soft_wrap=True)
+            continue
         terminal.print()
         if isinstance(block, Text):
             style = {"title": "bold", "plain": "", "alert": "bold yellow"}[block.tone]

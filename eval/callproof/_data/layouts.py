@@ -27,6 +27,7 @@ JSON_COLUMNS = (
     "expect",
     "proof",
     "task",
+    "puppet",
 )
 _NO_CALL = [{"never": "*"}]
 _KNOWN_COLUMNS = (*FIELDS, "expect_tool", "expect_keys", "vary")

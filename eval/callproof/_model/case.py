@@ -57,6 +57,21 @@ class Task(TypedDict, total=False):
     commits: list[TaskCommit]
 
 
+class Puppetry(TypedDict, total=False):
+    """What makes a case a check of a server: docs/doctor.md."""
+
+    fix: Required[str]
+    cue: str
+    writes: list[str | Object]
+    repeats: str
+    tokens: list[str]
+    max_tokens: int
+    fill: float
+    stream: Literal["same_as_whole", "well_formed", "keeps_connection"]
+    any_model: bool
+    may_crash: bool
+
+
 @dataclass(frozen=True, kw_only=True)
 class Case:
     """The fields are those of docs/case-language.md; `origin` is where the row was read."""
@@ -86,6 +101,7 @@ class Case:
     imported: bool | None = None
     proof: Object | None = None
     task: Task | None = None
+    puppet: Puppetry | None = None
     origin: str = field(default="", compare=False)
 
     @property
@@ -115,9 +131,8 @@ class Case:
 
     @property
     def needs_proof(self) -> bool:
-        return (
-            not self.imported and not self.task and bool(self.proof or not self.only_forbids_calls)
-        )
+        is_exempt = self.imported or self.task or self.puppet
+        return not is_exempt and bool(self.proof or not self.only_forbids_calls)
 
     def row(self) -> Object:
         return {key: value for key in FIELDS if (value := getattr(self, key)) is not None}

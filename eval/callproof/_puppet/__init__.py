@@ -12,7 +12,7 @@ from pathlib import Path
 from callproof._puppet.markup import HERMES, Markup
 from callproof._puppet.scripts import UNMARKED, Loop, Script, marker, plan_scripts
 
-__all__ = ["UNMARKED", "Loop", "Script", "marker", "write_puppet"]
+__all__ = ["UNMARKED", "Loop", "Script", "marker", "write_cued_puppet", "write_puppet"]
 
 
 def write_puppet(folder: Path, scripts: Mapping[str, Script], markup: Markup = HERMES) -> None:
@@ -22,6 +22,11 @@ def write_puppet(folder: Path, scripts: Mapping[str, Script], markup: Markup = H
     `UNMARKED` when no marker is. Of several markers, the one that is last in `scripts` wins. So a
     conversation gets a second step from a later script whose marker is in a tool's result.
     """
+    write_cued_puppet(folder, {marker(name): script for name, script in scripts.items()}, markup)
+
+
+def write_cued_puppet(folder: Path, scripts: Mapping[str, Script], markup: Markup) -> None:
+    """The same, where each key of `scripts` is a marker itself, which may be any text."""
     from callproof._puppet.gguf_file import write_gguf, write_modelfile
     from callproof._puppet.transformers_folder import write_transformers
     from callproof._puppet.weights import set_weights

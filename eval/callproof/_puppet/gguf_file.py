@@ -27,9 +27,13 @@ def write_gguf(path: Path, network: Network, markup: Markup) -> None:
 
 
 def write_modelfile(weights: Path, markup: Markup) -> None:
-    """Beside `weights`. Ollama refuses tools for a GGUF that comes without a Go template."""
-    template = markup.go_template.read_text("utf-8").rstrip("\n")
-    lines = f'FROM ./{weights.name}\nTEMPLATE """{template}"""\n'
+    """Beside `weights`. Ollama refuses tools for a GGUF that comes with no template or parser."""
+    lines = f"FROM ./{weights.name}\n"
+    if markup.go_template:
+        template = markup.go_template.read_text("utf-8").rstrip("\n")
+        lines += f'TEMPLATE """{template}"""\n'
+    else:
+        lines += f"RENDERER {markup.built_in_parser}\nPARSER {markup.built_in_parser}\n"
     write_text(weights.with_name("Modelfile"), lines)
 
 

@@ -25,7 +25,7 @@ class Loop:
     repeated: str
 
 
-Script = str | Loop
+Script = str | Loop | tuple[str, ...]  # the last is given token by token
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,21 @@ def marker(name: str) -> str:
     return f"@@{name}@@"
 
 
+def text_of(script: Script) -> str:
+    if isinstance(script, Loop):
+        return f"{script.start}{script.repeated * 3}…"
+    return "".join(script)
+
+
 def plan_scripts(scripts: Mapping[str, Script], markup: Markup) -> Plan:
+    """`scripts` are by their markers."""
     if len(scripts) > MOST_SCRIPTS:
         raise InvalidInputError(f"A puppet holds {MOST_SCRIPTS} scripts, not {len(scripts)}.")
-    markers = [marker(name) for name in scripts]
+    markers = list(scripts)
     # Every prompt holds the start of a reply, so that serves as the weakest marker.
     rules = _rules(markup.reply_start, UNMARKED, markup)
-    for name, script in scripts.items():
-        rules += _rules(marker(name), script, markup)
+    for marked, script in scripts.items():
+        rules += _rules(marked, script, markup)
     vocabulary = number_tokens((rule.next_token for rule in rules), markers, markup)
     if len(vocabulary.tokens) > 2**ID_BITS:
         raise InvalidInputError(
@@ -89,10 +96,12 @@ def _rules(marked: str, script: Script, markup: Markup) -> list[Rule]:
 
 
 def _tokens(marked: str, script: Script, markup: Markup) -> list[str]:
-    if has_surrogate(script if isinstance(script, str) else script.start + script.repeated):
+    if has_surrogate(text_of(script)):
         raise InvalidInputError(f"The script for {marked} has a surrogate, which UTF-8 lacks.")
     if isinstance(script, str):
         return [*cut(script, markup.tags), markup.reply_end]
+    if isinstance(script, tuple):
+        return [*filter(None, script), markup.reply_end]
     if not script.repeated:
         raise InvalidInputError(f"The loop for {marked} has nothing to repeat.")
     # Enough rounds to push the start out of memory. From there on, the same rules recur.

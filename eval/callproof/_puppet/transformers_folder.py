@@ -19,6 +19,7 @@ def write_transformers(folder: Path, network: Network, markup: Markup) -> None:
             "tokenizer_class": "Qwen2Tokenizer",
             "eos_token": markup.reply_end,
             "pad_token": markup.padding,
+            **markup.tokenizer_settings,
         },
     }
     for name, content in files.items():

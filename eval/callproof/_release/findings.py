@@ -87,7 +87,7 @@ def proved(
         if proof.warnings and case.origin != warned_line:
             warned_line = case.origin
             findings.warnings += [f"{case.origin}: {case.name}: {w}" for w in proof.warnings]
-        if similar:
+        if similar and not case.puppet:  # checks of a server are meant to differ in one thing
             similar.add(case)
         yield case
     if idle:

@@ -1,10 +1,11 @@
 """The pieces of a summary or a report, which the terminal, Markdown and HTML can each show."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from callproof._text import markdown
+from callproof._text import markdown, printable
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,24 @@ class Items:
     items: list[str]
 
 
-Block = Text | Table | Items
+@dataclass(frozen=True)
+class Code:
+    """Text whose every letter and line counts."""
+
+    title: str
+    text: str
+
+
+Block = Text | Table | Items | Code
 
 
 def with_content(blocks: Iterable[Block]) -> Iterator[Block]:
     """Without the tables and lists that are empty."""
     for block in blocks:
-        if isinstance(block, Text) or (block.rows if isinstance(block, Table) else block.items):
-            yield block
+        match block:
+            case Table(rows=content) | Items(items=content) if not content:
+                continue
+        yield block
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:
@@ -45,5 +56,8 @@ def _markdown_block(block: Block) -> str:
         return form.format(markdown(block.text))
     if isinstance(block, Items):
         return f"## {block.title}\n\n" + "\n".join(f"- {markdown(item)}" for item in block.items)
+    if isinstance(block, Code):
+        fence = "```" + max(re.findall("`*", block.text), key=len)
+        return f"{markdown(block.title)}:\n\n{fence}\n{printable(block.text)}\n{fence}"
     rows = [block.header, ["---"] * len(block.header), *block.rows]
     return "\n".join(f"| {' | '.join(map(markdown, row))} |" for row in rows)

@@ -16,7 +16,10 @@ REPLY_BUDGET = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 def wire_of(options: Options) -> Wire:
-    name = options.api or "chat"
+    return wire_named(options.api or "chat")
+
+
+def wire_named(name: str) -> Wire:
     if name not in WIRES:
         raise InvalidInputError(f'No --api "{name}". Choose from: {", ".join(WIRES)}.')
     return WIRES[name]

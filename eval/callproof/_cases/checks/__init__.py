@@ -1,5 +1,6 @@
 """The checks of `expect`. Each kind is one class, which holds all that is known of it."""
 
+from callproof._cases.checks.arrival import ArrivesCheck
 from callproof._cases.checks.base import Check
 from callproof._cases.checks.calls import CallCheck, CallsCheck, MayCheck, NeverCheck
 from callproof._cases.checks.end_state import EndsAsCheck, StateCheck
@@ -29,6 +30,7 @@ CHECK_KINDS: dict[str, type[Check]] = {
     "number": NumberCheck,
     "choice": ChoiceCheck,
     "follows": FollowsCheck,
+    "arrives": ArrivesCheck,
 }
 
 
