@@ -140,6 +140,11 @@ def test_a_wrong_check_is_named(puppet, problem):
     assert problem in problems and "row.jsonl:1" in problems
 
 
+def test_a_model_gets_no_score_on_the_checks(serve):
+    result = cli("--suite", "doctor", "--base-url", serve(lambda _: "").url)
+    assert result.code == 1 and "callproof doctor" in result.err
+
+
 def test_puppet_refuses_what_would_give_wrong_results():
     write_rows(Path("clash.jsonl"), own_check("a", cue="Ping"), own_check("b", cue="it."))
     assert (

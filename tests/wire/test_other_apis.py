@@ -1,6 +1,7 @@
 """Runs over Messages and Responses."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -122,8 +123,11 @@ def test_recorded_replies_are_read_as_the_same_servers_chat_reply_is(api):
 
 @pytest.mark.real
 def test_a_real_model_gets_the_same_grades_over_each_api_and_each_card_verifies(hub):
+    """All eight cases take two minutes, so they are played only on request."""
+    limit = None if os.environ.get("CALLPROOF_TEST_GRANITE") else 2
     with serve_granite() as url:
-        runs = {api: callproof.evaluate(suite="gate", base_url=url, api=api) for api in APIS}
+        flags = {"suite": "gate", "base_url": url, "limit": limit}
+        runs = {api: callproof.evaluate(api=api, **flags) for api in APIS}
     assert grades(runs["chat"]) == grades(runs["messages"]) == grades(runs["responses"])
     assert runs["chat"]["final_score"] > 50
     for api, run in runs.items():

@@ -78,6 +78,10 @@ class Kind:
 
     def check_case(self, case: Case) -> None:
         """Refuse a case that this kind cannot grade."""
+        if case.puppet:
+            raise InvalidInputError(
+                f"{case.origin}: {case.name} tests a server, not a model. Use `callproof doctor`."
+            )
         if bool(case.task) != self.uses_real_tools:
             raise InvalidInputError(
                 f"{case.origin}: tasks and other cases cannot share a run, since a judged "
