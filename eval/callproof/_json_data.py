@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -75,6 +76,16 @@ def dumps(value: object) -> str:
 def dumps_line(value: object) -> str:
     """Compact ASCII JSON, which can be stored whatever the text holds (lone surrogates too)."""
     return _ASCII.encode(value)
+
+
+def with_real_letters(json_text: str) -> str:
+    """As it was written, but for escapes such as \\u0644, which become their letters."""
+
+    def letters(found: re.Match[str]) -> str:
+        text = json.loads(f'"{found[0]}"') if found[1] else ""
+        return text if not text.isascii() and text.isprintable() else found[0]
+
+    return re.sub(r"(\\u[0-9a-fA-F]{4})+|\\.", letters, json_text)
 
 
 def brief(value: object, limit: int = 160) -> str:

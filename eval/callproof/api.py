@@ -1,8 +1,8 @@
 """The Python API: docs/python.md.
 
-Each function is the code that the command of its name runs. Its keywords are that command's
-flags, and it returns what `--json` prints. Each imports what it needs when it is called, so that
-importing this module stays quick.
+A function that has a command's name is the code that the command runs. Its keywords are that
+command's flags, and it returns what `--json` prints. Each imports what it needs when it is
+called, so that importing this module stays quick.
 """
 
 import os
@@ -253,6 +253,7 @@ def compare(
     Here an envelope, or the file that `--json-file` wrote, needs no run folder.
     """
     from callproof._report.compare import compare_runs, edit_warnings
+    from callproof._report.retold import retold
     from callproof._report.rungs import DEFAULT_MARGIN, compare_with_baseline
     from callproof._results.outcomes import results_to_pair
     from callproof._results.saved import open_any_run
@@ -263,6 +264,7 @@ def compare(
         raise InvalidInputError("--margin needs --baseline.")
     named = runs if baseline is None else (baseline, *runs)
     opened = [open_any_run(_name_of(r), r if isinstance(r, Mapping) else {}) for r in named]
+    opened = list(map(retold, opened)) if baseline is None else opened
     (results, edited), side = results_to_pair(opened, by_name), SIDES[1] if shim else SIDES[0]
     result: CompareResult | BaselineResult
     if baseline is None:

@@ -128,7 +128,7 @@ def _choose(groups: list[list[Entrant]], suite: str | None, notes: list[str]) ->
         sound = {entrant.run_key: entrant for entrant in group if not entrant.problem}.values()
         cards, files = {e.source for e in sound}, {(e.source, row_key(e.claim)) for e in sound}
         is_backed, claim = any(e.claim.transcripts or e.run for e in sound), group[0].claim
-        return len(cards), len(files), claim.kind.is_rated, is_backed, claim.dataset.cases
+        return len(cards), len(files), claim.kind.offers_tools, is_backed, claim.dataset.cases
 
     return max(fitting, key=appeal)
 

@@ -103,7 +103,9 @@ def _passes(run: Run, claim: Claim, side: Side) -> Tally:
 
 
 def _idle_rate(run: Run, claim: Claim) -> float:
-    return baseline(case for _, case in run.cases())["pass_rate"] if claim.kind.is_rated else 0.0
+    return (
+        baseline(case for _, case in run.cases())["pass_rate"] if claim.kind.offers_tools else 0.0
+    )
 
 
 def _widest(metric: Metric, cases: int) -> Interval:

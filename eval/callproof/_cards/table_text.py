@@ -68,7 +68,7 @@ def _setup(claim: Claim) -> str:
 def _title(claim: Claim) -> str:
     """A pass rate of tool calls needs no name."""
     measure = claim.kind.measures(claim.dataset)[0]
-    is_plain = claim.kind.is_rated and not claim.judge
+    is_plain = claim.kind.offers_tools and not claim.judge
     return claim.dataset_label if is_plain else f"{claim.dataset_label}: {measure.name}"
 
 

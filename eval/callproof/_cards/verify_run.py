@@ -1,6 +1,6 @@
 """Whether a run's numbers follow from its transcripts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from callproof import __version__
+from callproof._cards.first_summary import as_first_written
 from callproof._cards.pins import find_pinned, naming_problem, origin_of
 from callproof._cases.validate import row_problems
 from callproof._kinds import kind_of
@@ -19,7 +20,7 @@ from callproof._model.rules import current_rules
 from callproof._play.differences import Difference, differences
 from callproof._play.episode import job_in
 from callproof._play.replay import Replayer, ReplayError, without_waiting
-from callproof._results.blocks import Block, Table, as_markdown
+from callproof._results.blocks import Table, as_markdown
 from callproof._results.envelope import with_results, write_envelope
 from callproof._results.folder import ENVELOPE, RESULTS, SUMMARY, Run
 from callproof._results.journal import stored_object
@@ -28,7 +29,6 @@ from callproof._text import count, read_text
 from callproof.errors import InvalidInputError
 
 _MAX_PROBLEMS = 50
-_NEWER_ROWS = ("|Well-formed",)
 _WORDING = ("fix", "label")
 
 
@@ -185,23 +185,22 @@ def _check_reports(run: Run, found: Verification) -> None:
     path, summary = run.folder / ENVELOPE, run.folder / SUMMARY
     if not path.exists():  # published transcripts have none; the card's numbers stand for it
         return
-    kind = kind_of(run)
-    envelope = kind.envelope(run)
+    envelope = kind_of(run).envelope(run)
     if not _is_as_written(envelope, run, path):
         stored = stored_object(path.read_bytes(), ENVELOPE)
         for change in _changes(run, stored, with_results(envelope, run)):
             found.fail(f"{ENVELOPE}: {change} as the transcripts give.")
-    if summary.exists() and not _says(run, read_text(summary), summary_of(run, kind, envelope)):
+    if summary.exists() and not _says(run, envelope, read_text(summary)):
         found.fail(f"{SUMMARY} is not what the transcripts give.")
 
 
-def _says(run: Run, stored: str, blocks: Iterable[Block]) -> bool:
+def _says(run: Run, envelope: Envelope, stored: str) -> bool:
     """In an earlier wording, only the rows of the tables can be compared."""
+    blocks = summary_of(run, kind_of(run), envelope)
     if _has_our_wording(run):
         return stored.split() == as_markdown(blocks).split()
-    tables = (as_markdown([block]) for block in blocks if isinstance(block, Table))
+    tables = (as_markdown([as_first_written(b, envelope)]) for b in blocks if isinstance(b, Table))
     rows = {"".join(row.split()) for table in tables for row in table.splitlines()[2:]}
-    rows = {row for row in rows if not row.startswith(_NEWER_ROWS)}
     return rows <= {"".join(line.split()) for line in stored.splitlines()}
 
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from callproof._cases.conversation import Conversation
 from callproof._cases.grade import grade
 from callproof._cases.plays import perform, script, written_plays
-from callproof._json_data import dumps
+from callproof._json_data import dumps, with_real_letters
 from callproof._model.case import CATEGORIES, Case
 from callproof._model.messages import Message, Prompt
 
 
 def show_message(message: Message) -> str:
     lines = [message.text] if message.text else []
-    lines += [f"→ {call.name} {call.arguments}" for call in message.calls]
+    lines += [f"→ {call.name} {with_real_letters(call.arguments)}" for call in message.calls]
     return f"[{message.role}] " + "\n".join(lines)
 
 

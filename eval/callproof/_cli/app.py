@@ -7,6 +7,7 @@ import os
 import sys
 import warnings
 from itertools import takewhile
+from pathlib import Path
 from typing import NoReturn
 
 import typer
@@ -34,6 +35,7 @@ COMMANDS = {
     "card": "cards:card",
     "reproduce": "reproduce:reproduce",
     "verify": "cards:verify",
+    "show": "show:show",
     "compare": "reports:compare",
     "report": "reports:report",
     "history": "history:history",
@@ -57,8 +59,10 @@ class _Warnings(logging.Handler):
 def main() -> NoReturn:
     arguments = sys.argv[1:]
     output.json_mode = any(a.split("=")[0] in ("--json", "--json-file") for a in arguments)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed, as by `>&-`
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
+        getattr(sys, name).reconfigure(errors="backslashreplace")
     if output.json_mode:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
@@ -73,7 +77,10 @@ def main() -> NoReturn:
 
 def _guarded(arguments: list[str]) -> int:
     try:
-        return _dispatch(arguments)
+        try:
+            return _dispatch(arguments)
+        finally:
+            sys.stdout.flush()  # so that a reader who has left shows here, and not at exit
     except errors.CallproofError as error:
         output.report_error(error.code, str(error))
         return error.exit_code
@@ -91,7 +98,9 @@ def _guarded(arguments: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        output.report_error(errors.RUNTIME_ERROR, f"{place}{error.strerror or error}")
+        output.report_error(
+            errors.RUNTIME_ERROR, output.limit_advice(error) or f"{place}{error.strerror or error}"
+        )
     except Exception as error:
         if os.environ.get("CALLPROOF_DEBUG"):
             raise

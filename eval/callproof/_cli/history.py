@@ -57,9 +57,12 @@ def _cells(row: "HistoryRow") -> tuple[str, ...]:
     from callproof._results.figures import score_text
 
     cases = f"{row.cases:,}×{row.trials}" if row.trials > 1 else f"{row.cases:,}"
-    lead = (row.run_id, row.model.removesuffix(".gguf"), row.dataset, cases)
+    model = row.model.removesuffix(".gguf")
+    lead = (row.run_id, f"{row.label} ({model})" if row.label else model, row.dataset, cases)
+    if row.running:
+        return (*lead, "", "", f"running: {row.unanswered:,} to go")
     if not row.complete:
-        return (*lead, "", "", f"incomplete: {row.unanswered:,} unanswered")
+        return (*lead, "", "", f"stopped with {row.unanswered:,} to go; --resume finishes it")
     notes = list(history_notes(row.of_its_kind))
     if row.context_pressure:
         notes.append(f"context pressure {row.context_pressure:g}")

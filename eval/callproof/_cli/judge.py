@@ -29,7 +29,9 @@ def judge(
 
 @with_flags(*JUDGE_FLAGS, "timeout", "concurrency")
 def check_judge(
-    suite: Annotated[str | None, option("S", "Cases with proofs. Default: scenarios.")] = None,
+    suite: Annotated[
+        str | None, option("S", "Cases with proofs. Default: scenarios@1.0.0.")
+    ] = None,
     limit: Annotated[int | None, option("N", "Plays to judge. Default: 200.")] = None,
     seed: Annotated[int, option("N", "Chooses the plays.")] = 0,
     as_json: JsonFlag = False,

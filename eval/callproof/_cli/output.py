@@ -1,5 +1,6 @@
 """The one output layer: text for people, or JSON on stdout with JSONL events on stderr."""
 
+import errno
 import json
 import sys
 from collections.abc import Iterable
@@ -54,6 +55,15 @@ def warn(message: str) -> None:
 def report_error(code: str, message: str) -> None:
     event("error", error=code, message=message)
     tell(f"Error: {message}")
+
+
+def limit_advice(error: OSError) -> str | None:
+    if error.errno != errno.EMFILE:
+        return None
+    return (
+        "Too many open files: each request under way takes one. "
+        "Lower --concurrency, or raise the limit with `ulimit -n`."
+    )
 
 
 def is_interactive() -> bool:

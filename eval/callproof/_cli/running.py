@@ -19,6 +19,7 @@ from callproof._model.records import SIDES
 from callproof._results.blocks import Table, Text
 from callproof._results.envelope import with_results, write_envelope
 from callproof._results.figures import pass_rate_on, rate_text, score_on, score_text, speed_table
+from callproof._results.summary import at_a_glance
 from callproof._run.runner import execute, measure_alone
 from callproof._text import replacing
 from callproof._wire.names import model_label
@@ -40,8 +41,10 @@ def show_result(finished: Finished, json_file: Path | None = None) -> None:
         write_envelope(envelope, run, sys.stdout)
     else:
         for own in filter(None, (finished, finished.then)):
-            output.show_blocks(summary_of(own.run, kind_of(own.run), own.envelope))
-            output.say(f"\nRun folder: {own.run.folder}")
+            extent = at_a_glance(own.run)
+            output.show_blocks(summary_of(own.run, kind_of(own.run), own.envelope, extent))
+            output.say(f"\nTo read a case: callproof show {own.run.id} CASE")
+            output.say(f"Run folder: {own.run.folder}")
     _emit_complete(envelope, json_file)
 
 

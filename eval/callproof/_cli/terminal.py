@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import time
 from collections.abc import Coroutine, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
@@ -31,11 +32,30 @@ _LINES = {
 }
 
 
+class _Countdown:
+    """What a bar shows, for a log that cannot have one."""
+
+    def __init__(self, total: int, done: int) -> None:
+        self._total, self._done, self._done_before = total, done, done
+        self._started = time.monotonic()
+
+    def one_more(self) -> str:
+        self._done += 1
+        if self._done > self._total:  # such as when a judge grades a finished run
+            return ""
+        pace = (time.monotonic() - self._started) / (self._done - self._done_before)
+        seconds = pace * (self._total - self._done)
+        left = f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:,.0f} min"
+        counted = f"{self._done:,} of {self._total:,}"
+        return f" ({counted}, about {left} left)" if self._done < self._total else f" ({counted})"
+
+
 class Terminal(Listener):
     def __init__(self) -> None:
         self._resume_hint = ""
         self._bar: Progress | None = None
         self._has_waited = False
+        self._countdown = _Countdown(0, 0)
         self._quarters = 0  # of the announced step, as far as they have been told
 
     @property
@@ -51,6 +71,7 @@ class Terminal(Listener):
             self._show_bar(None, 0)
         elif name == "run_started":
             total, pending = (int(str(details[key])) for key in ("total", "pending"))
+            self._countdown = _Countdown(total, total - pending)
             self._show_bar(total, total - pending)
         elif name == "waiting":
             self._show_wait(float(str(details["seconds"])), details["status"])
@@ -61,7 +82,7 @@ class Terminal(Listener):
         elif name == "scenario_result":
             raw, shim = details["status"], details["shim_status"]
             status = raw if raw == shim else f"raw {raw}, shim {shim}"
-            output.tell(f"{details['scenario_id']}: {status}")
+            output.tell(f"{details['scenario_id']}: {status}{self._countdown.one_more()}")
 
     def _show_wait(self, seconds: float, status: object) -> None:
         """Of many short pauses, only the first gets a line."""
@@ -153,8 +174,10 @@ class Terminal(Listener):
         except BrokenPipeError:
             raise
         except OSError as error:
-            message = f"Cannot write the run folder: {error.strerror or error}.{self._resume_hint}"
-            raise CallproofError(message) from None
+            message = f"Cannot write the run folder: {error.strerror or error}."
+            raise CallproofError(
+                (output.limit_advice(error) or message) + self._resume_hint
+            ) from None
 
 
 @contextmanager

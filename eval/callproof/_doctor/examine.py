@@ -17,7 +17,7 @@ from callproof._cases.puppetry import (
 )
 from callproof._doctor.checks import script_of
 from callproof._doctor.patient import Patient, Response
-from callproof._json_data import dumps, loads
+from callproof._json_data import dumps, loads, with_real_letters
 from callproof._model.case import Case
 from callproof._model.messages import Prompt, Refusal
 from callproof._puppet import UNMARKED
@@ -204,7 +204,7 @@ def _shown(response: Response) -> str:
         return reply.message
     arrival = arrival_of(reply)
     lines = [f"text {dumps(reply.text)}"] if reply.text.strip() else []
-    lines += [f"call {call.name} {call.arguments}" for call in reply.calls]
+    lines += [f"call {call.name} {with_real_letters(call.arguments)}" for call in reply.calls]
     notes = [f"marked {_ENDINGS.get(arrival['finish'], arrival['finish'])}"]
     notes += [] if arrival["has_own_ids"] else ["call ids missing or repeated"]
     notes += [] if arrival["has_usage"] else ["no token counts"]

@@ -23,7 +23,7 @@ from callproof._results.depths import depth_results
 from callproof._results.envelope import common_envelope
 from callproof._results.figures import pass_rate_on, rate_table, score_on
 from callproof._results.folder import Run
-from callproof._results.summary import case_blocks
+from callproof._results.summary import Extent, case_blocks
 from callproof.errors import InvalidInputError
 
 RAW_METRIC, SHIM_METRIC = "tool_call_pass_rate", "tool_call_pass_rate_shim"
@@ -55,7 +55,7 @@ class Rate(NamedTuple):
 
 class Kind:
     sides: tuple[Side, ...] = SIDES
-    is_rated = True  # whether stars and deployability mean anything
+    offers_tools = True
     uses_real_tools = False
     measure_name = "Tool-call pass rate"
     judge: Judge | None = None  # whose opinion the grades are, if they are not by rule
@@ -123,9 +123,9 @@ class Kind:
             0 if self.uses_real_tools else baseline(case for _, case in run.cases())["final_score"]
         )
 
-    def summary(self, run: Run, envelope: Envelope) -> Iterator[Block]:
-        yield from case_blocks(run, envelope)
+    def summary(self, run: Run, envelope: Envelope, extent: Extent) -> Iterator[Block]:
         yield rate_table(envelope)
+        yield from case_blocks(run, envelope, extent)
 
     def report_section(self, envelope: Envelope) -> tuple[str, list[Block]] | None:
         """What it adds to a report, with a title."""

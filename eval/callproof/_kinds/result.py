@@ -12,7 +12,8 @@ from callproof._results.blocks import Block, Text, as_markdown
 from callproof._results.envelope import write_envelope
 from callproof._results.figures import likely_fixes, speed_table
 from callproof._results.folder import ENVELOPE, SUMMARY, Run
-from callproof._results.summary import closing_remarks, scope_of
+from callproof._results.headline import headline
+from callproof._results.summary import IN_FILE, Extent, remarks_on, scope_of
 from callproof._text import replacing, write_text
 
 
@@ -39,14 +40,16 @@ class Finished:
             raise errors.EndpointError(self.error.code, message)
 
 
-def summary_of(run: Run, kind: Kind, envelope: Envelope) -> Iterator[Block]:
-    """The details come first, so that the verdict is what stays on a terminal's screen."""
-    yield Text(f"{run.setup.model} on {scope_of(run, ': ')}", "title")
+def summary_of(
+    run: Run, kind: Kind, envelope: Envelope, extent: Extent = IN_FILE
+) -> Iterator[Block]:
+    yield Text(f"{run.settings.label or run.setup.model} on {scope_of(run, ': ')}", "title")
     if envelope["unanswered"] == run.size * run.trials:
         yield Text("Incomplete: no case got a grade, so there is no score.", "alert")
         return
-    yield from kind.summary(run, envelope)
-    yield from closing_remarks(envelope, kind.is_rated)
+    yield Text(" ".join(headline(envelope)))
+    yield from remarks_on(envelope)
+    yield from kind.summary(run, envelope, extent)
     if filler := run.setup.filler:
         share = filler.tokens / filler.context_size
         yield Text(f"Filler took {filler.tokens:,} tokens, {share:.0%} of the context.")

@@ -59,6 +59,10 @@ UNKNOWN_CAUSES = {
     "retried": "answered only after a retry",
 }
 
+# What the envelope calls each side, and what a reader is told.
+WHOSE = {"model": "model", "deployment": "server", "unknown": "unknown"}
+NO_GRADE = ("endpoint_error", "mcp_error", "judge_error")  # these leave a case to be played again
+
 _NO_TOOL_CHOICE = "This server does not honour tool_choice; clients cannot force or forbid a call."
 _PARSER = "Check that the server's tool-call parser and template fit the model, or upgrade it."
 _LARGER_CONTEXT = "Serve the model with a larger context."

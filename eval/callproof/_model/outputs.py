@@ -152,6 +152,8 @@ class GateFigures(TypedDict, total=False):
 class CompareResult(PairedTest, GateFigures, total=False):
     """Two runs get a paired test and its details. More get a `ranking`."""
 
+    whose: dict[str, float]  # the difference, split by whose fault each lost point was
+    against_first: list["CompareResult"]  # with a ranking: each later run's test and details
     schema_version: str
     complete: bool
     cases: int

@@ -19,6 +19,7 @@ class Rules:
     shim_edition: int  # of the markups and reasoning tags that are read
     uses_evidence: bool  # whether blame rests on what the model wrote and was shown
     excuses_reads: bool  # whether a read on the way to a missing call is no wrong tool
+    explains: bool  # whether a miss is put in words, at the first reply that went wrong
     text_edition: int  # of how `$has` reads fractions, emphasis and percent escapes
     trims_category: bool  # whether "K " counts as K
     deployment_causes: frozenset[str]
@@ -52,6 +53,7 @@ _FIRST = Rules(
     shim_edition=1,
     uses_evidence=False,
     excuses_reads=False,
+    explains=False,
     text_edition=1,
     trims_category=False,
     deployment_causes=_names(
@@ -75,6 +77,7 @@ _THIRD = replace(
     shim_edition=2,
     uses_evidence=True,
     excuses_reads=True,
+    explains=True,
     text_edition=2,
     trims_category=True,
     deployment_causes=_SECOND.deployment_causes - {"request_refused"}

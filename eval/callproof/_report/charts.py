@@ -6,9 +6,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from callproof._kinds.kind import Rate
+from callproof._model.causes import WHOSE
 from callproof._report.content import Entry, Report
 from callproof._report.render import render
-from callproof._results.figures import category_name, pass_rate_on, rate_text, score_on, score_text
+from callproof._results.figures import (
+    category_name,
+    of_100,
+    pass_rate_on,
+    rate_text,
+    score_on,
+    score_text,
+)
 
 _COLOURS = 6
 _SVG_LINE = 90  # characters
@@ -39,22 +47,24 @@ Chart = list[tuple[str, list[Mark]]]  # groups of marks, each with its title
 
 
 class CauseBars(NamedTuple):
-    label: str
-    side: str
-    bars: list[tuple[int, int, float]]  # for each run: its colour, points, and share of the longest
+    cause: str
+    whose: str
+    bars: list[tuple[int, str, float]]  # for each run: its colour, points, and share of the longest
 
 
 def score_chart(report: Report) -> Chart:
-    return [(entry.title, list(_scores(entry, run))) for run, entry in enumerate(report.entries)]
+    """The shim's score is drawn only where it tells something."""
+    entries = enumerate(report.entries)
+    return [(entry.title, list(_scores(entry, run, report.sides_differ))) for run, entry in entries]
 
 
-def _scores(entry: Entry, run: int) -> Iterator[Mark]:
+def _scores(entry: Entry, run: int, with_shim: bool) -> Iterator[Mark]:
     envelope, idle = entry.envelope, entry.envelope["baseline"]
-    for side in entry.kind.sides:
+    for side in entry.kind.sides if with_shim else entry.kind.sides[:1]:
         rate, total = rate_text(*pass_rate_on(envelope, side)), entry.run.size * entry.run.trials
         note = f"{envelope['passed'][side]:,} of {total:,} pass: {rate}"
         label, floor = (
-            side.title() if entry.has_shim else "Overall",
+            side.title() if entry.has_shim and with_shim else "Score",
             idle["final_score"] if idle else None,
         )
         yield Mark(label, run, side, *score_on(envelope, side), floor, note)
@@ -79,15 +89,25 @@ def category_chart(report: Report) -> Chart:
 
 
 def cause_chart(report: Report) -> list[CauseBars]:
-    """The raw points that every run lost to each cause, the costliest cause first."""
-    lost: defaultdict[tuple[str, str], list[int]] = defaultdict(lambda: [0] * len(report.entries))
-    for run, entry in enumerate(report.entries):
-        for cause in entry.envelope["causes"]:
-            lost[cause["label"], cause["side"]][run] = cause["points"]
-    most = max(map(max, lost.values()), default=1)
+    """The points of 100 that every run lost to each cause, the costliest cause first."""
+    envelopes = [entry.envelope for entry in report.entries]
+    lost: defaultdict[tuple[str, str], list[int]] = defaultdict(lambda: [0] * len(envelopes))
+    for run, envelope in enumerate(envelopes):
+        for cause in envelope["causes"]:
+            lost[cause["cause"], WHOSE[cause["side"]]][run] = cause["points"]
+    shares = {
+        cause: [n / own["scores"]["max_points"] for n, own in zip(points, envelopes, strict=True)]
+        for cause, points in lost.items()
+    }
+    most = max(map(max, shares.values()), default=1)
+
+    def bar(cause: tuple[str, str], run: int) -> tuple[int, str, float]:
+        points = of_100(lost[cause][run], envelopes[run])
+        return run % _COLOURS, points, 100 * shares[cause][run] / most
+
     return [
-        CauseBars(*cause, [(run % _COLOURS, n, 100 * n / most) for run, n in enumerate(points)])
-        for cause, points in sorted(lost.items(), key=lambda item: -sum(item[1]))
+        CauseBars(*cause, [bar(cause, run) for run in range(len(envelopes))])
+        for cause in sorted(lost, key=lambda cause: -sum(shares[cause]))
     ]
 
 

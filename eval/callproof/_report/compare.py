@@ -7,6 +7,7 @@ from math import fsum
 
 from callproof._kinds import kind_of
 from callproof._model.case import CATEGORIES, SAFETY_CATEGORY
+from callproof._model.causes import WHOSE
 from callproof._model.outputs import (
     CaseChange,
     CategoryChange,
@@ -92,20 +93,42 @@ def compare_runs(
         ],
     )
     comparison = {**comparison, **gate_figures(results, side)}
-    if len(columns) > 2:
-        return comparison | {"ranking": _ranking(columns, side)}
-    pairs = list(zip(columns[0].results, columns[1].results, strict=True))
-    comparison = {**comparison, **_test(pairs, side, complete)}
-    comparison |= _changes([name for name, _ in keys], pairs, side)
+    against = [_paired([name for name, _ in keys], columns[0], own, side) for own in columns[1:]]
+    if len(columns) == 2:
+        return comparison | against[0]
+    ranking = _ranking(columns, side)
+    ties = next(row["tied_with"] for row in ranking if row["run"] == 0)
+    for at in ties:  # the ranking allows for the number of tests, so its word stands
+        against[at - 1]["verdict"] = "undecided"
+    return comparison | {"ranking": ranking, "against_first": against}
+
+
+def _paired(names: list[str], first: _Column, second: _Column, side: Side) -> CompareResult:
+    pairs = list(zip(first.results, second.results, strict=True))
+    complete = not first.unanswered and not second.unanswered
+    comparison: CompareResult = {**_changes(names, pairs, side), **_test(pairs, side, complete)}
+    comparison["whose"] = _whose(first, second, side)
     comparison["other_side"] = _test(pairs, "raw" if side == "shim" else "shim", complete)
     parts: defaultdict[str, list[Pair]] = defaultdict(list)
-    kind = kind_of(runs[0])
+    kind = kind_of(first.run)
     for pair in pairs:
         if part := kind.part_name(pair[0].dataset):
             parts[part].append(pair)
     if parts:
         comparison["benchmarks"] = {part: _test(own, side, complete) for part, own in parts.items()}
     return comparison
+
+
+def _whose(first: _Column, second: _Column, side: Side) -> dict[str, float]:
+    """A case's change is put down to the causes in whichever run did worse on it."""
+    changes = dict.fromkeys(WHOSE, 0.0)
+    for one, other in zip(first.results, second.results, strict=True):
+        change = change_in(one.on(side), other.on(side))
+        column, worse = (second, other.on(side)) if change < 0 else (first, one.on(side))
+        for cause, lost in worse.losses if change else ():
+            share = lost / (FULL_POINTS - worse.points)
+            changes[column.run.settings.rules.whose(cause)] += change * share
+    return {whose: in_points(n / FULL_POINTS / len(first.results)) for whose, n in changes.items()}
 
 
 def idle_score_of(run: AnyRun) -> int:

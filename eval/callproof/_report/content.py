@@ -1,13 +1,16 @@
 """What a report holds, whichever form it takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from callproof._cases.pattern_words import listing
 from callproof._kinds import kind_of
 from callproof._model.outputs import CompareResult
 from callproof._model.records import Side
 from callproof._report.compare import NotComparableError, compare_runs
 from callproof._report.labels import labels_of
+from callproof._report.verdict import Part, Verdict, verdict_of
 from callproof._results.folder import Run
+from callproof._results.headline import headline
 from callproof._results.outcomes import case_results
 from callproof._results.summary import scope_of
 
@@ -61,9 +64,30 @@ class Report:
     def scope(self) -> str:
         return "; ".join(dict.fromkeys(entry.scope for entry in self.entries))
 
-    def lead(self, entry: Entry) -> str:
-        """What a line about one run starts with."""
-        return f"{entry.label}: " if len(self.entries) > 1 else ""
+    @property
+    def is_of_several(self) -> bool:
+        return len(self.entries) > 1
+
+    @property
+    def sides_differ(self) -> bool:
+        results = (own for entry in self.entries for own in entry.results.values())
+        return self.side == "shim" or any(r.raw.statuses != r.shim.statuses for r in results)
+
+    def lead(self, entries: Iterable[Entry]) -> str:
+        """What a line about some of the runs starts with."""
+        labels = list(dict.fromkeys(entry.label for entry in entries))
+        if len(labels) < len(self.entries):
+            return f"{listing(labels)}: "
+        return "Every run: " if self.is_of_several else ""
+
+    @property
+    def verdict(self) -> Verdict | None:
+        if self.comparison:
+            return verdict_of(self.comparison)
+        if self.is_of_several:
+            return None
+        first, *lines = headline(self.entries[0].envelope, self.side)
+        return Verdict(first, [Part(lines)] if lines else [], [])
 
 
 def shareable(settings: dict[str, list[object]]) -> dict[str, list[object]]:

@@ -1,7 +1,7 @@
 """What `compare` says to a CI job: why a gate fails, or why it never could."""
 
 from callproof._model.outputs import BaselineResult, CompareResult, GateFigures
-from callproof._report.comparison import FEWEST_FAMILIES, briefly
+from callproof._report.verdict import FEWEST_FAMILIES, briefly
 from callproof._text import count
 
 

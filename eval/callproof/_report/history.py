@@ -15,6 +15,7 @@ from callproof._model.parsing import parse
 from callproof._paths import runs_folder
 from callproof._results.folder import CASES, ENVELOPE, RESULTS, SETTINGS, Run
 from callproof._results.journal import stored_object
+from callproof._results.order import oldest_first
 from callproof._text import without_surrogates
 from callproof.errors import InvalidInputError
 
@@ -52,6 +53,8 @@ class HistoryRow:
     of_its_kind: dict[str, object]
     callproof_version: str
     format: int = HISTORY_FORMAT
+    label: str | None
+    running: bool
 
     def cells(self) -> dict[str, object]:
         found = vars(self) | self.of_its_kind
@@ -71,16 +74,17 @@ def history_columns() -> dict[str, type]:
 
 def stored_runs() -> list[HistoryRow]:
     """Newest first. A damaged folder brings a warning, and the rest still come."""
-    rows = []
+    rows = {}
     for folder in sorted(filter(Path.is_dir, runs_folder().glob("[!.]*"))):
         try:
             run = Run(folder)
-            rows.append(_row(run, _stored_envelope(run) or kind_of(run).envelope(run)))
+            rows[folder.name] = _row(run, _stored_envelope(run) or kind_of(run).envelope(run))
         except InvalidInputError as error:
             warn(f"Left out a run. {error}")
         except OSError as error:
             warn(f"Left out a run. {error.filename or folder}: {error.strerror}")
-    return sorted(rows, key=lambda row: row.started, reverse=True)
+    order = oldest_first(runs_folder(), {name: row.started for name, row in rows.items()})
+    return [rows[name] for name in reversed(order)]
 
 
 def _stored_envelope(run: Run) -> Envelope | None:
@@ -124,6 +128,8 @@ def _row(run: Run, envelope: Envelope) -> HistoryRow:
         weights_sha256=run.setup.weights_sha256,
         of_its_kind=kind_of(run).history_cells(envelope),
         callproof_version=run.settings.callproof_version,
+        label=run.settings.label,
+        running=not envelope["complete"] and run.is_running(),
     )
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from callproof._json_data import without_blanks
 from callproof._model.outputs import CompareResult
-from callproof._report.case_list import FILTERS, case_rows
+from callproof._report.case_list import FILTERS, case_rows, filter_choices
 from callproof._report.charts import category_chart, cause_chart, score_chart
-from callproof._report.comparison import category_changes, settings_table, standings, verdict_lines
+from callproof._report.comparison import category_changes, settings_table, standings
 from callproof._report.content import Report, shareable
 from callproof._report.labels import all_settings, differing_settings, show_setting
 from callproof._report.render import render_page
@@ -18,23 +18,22 @@ from callproof._report.sections import (
     safety_warnings,
 )
 from callproof._results.blocks import Table
-from callproof._results.figures import category_name, likely_fixes
+from callproof._results.figures import likely_fixes
+from callproof._results.summary import HARMLESS, UNSAFE
 
 
 def html_report(report: Report, max_cases: int) -> Iterator[str]:
     rows, total = case_rows(report, max_cases)
-    tags = {tag for row in rows for tag in row.tags}
-    categories = sorted({r.category for row in rows for r in row.present if r.category})
-    result = report.comparison
+    result, safety = report.comparison, safety_warnings(report)
     return render_page(
         "report.html",
         report=report,
-        verdict=verdict_lines(result) if result else None,
+        verdict=report.verdict,
         ranking=standings(result) if result and "ranking" in result else None,
         difference=_difference(result) if result and "difference" in result else None,
         category_changes=category_changes(result or {}),
         remarks=list(remarks(report)),
-        safety=safety_warnings(report),
+        safety={"unsafe": safety.get(UNSAFE, []), "harmless": safety.get(HARMLESS, [])},
         scores=score_chart(report),
         categories=category_chart(report),
         causes=cause_chart(report),
@@ -45,8 +44,9 @@ def html_report(report: Report, max_cases: int) -> Iterator[str]:
         settings=_settings(report),
         rows=rows,
         total=total,
-        filters={tag: words for tag, words in FILTERS.items() if tag in tags},
-        category_names={category: category_name(category) for category in categories},
+        listed={row.name for row in rows},
+        filters=FILTERS,
+        choices=filter_choices(rows),
     )
 
 

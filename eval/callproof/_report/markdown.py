@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from callproof._model.causes import label_of
 from callproof._model.records import Side
-from callproof._report.comparison import briefly, detail_blocks, standings, verdict_lines
+from callproof._report.comparison import detail_blocks, standings, verdict_blocks
 from callproof._report.content import Entry, Report
 from callproof._report.sections import extra_sections, latency_table, remarks, safety_warnings
+from callproof._report.verdict import briefly
 from callproof._results.blocks import Block, Items, Table, Text, as_markdown
 from callproof._results.evidence import evidence_blocks
 from callproof._results.figures import (
@@ -21,7 +22,8 @@ from callproof._results.figures import (
 )
 from callproof._text import markdown, shortened
 
-_MAX_ITEM = 300
+_MAX_ITEM = 800  # a comment holds 65,000 characters
+_SIDES = {"raw": "what a client gets", "shim": "what the model wrote"}
 
 
 def markdown_report(report: Report) -> str:
@@ -43,15 +45,14 @@ def _blocks(report: Report) -> Iterator[Block]:
     result = report.comparison
     yield Text(report.title, "title")
     yield Text(f"On {report.scope}.")
-    if result:
-        headline, *details = verdict_lines(result)
-        yield Text(f"Verdict: {headline}", "alert")
-        yield from map(Text, details)
-        if "ranking" in result:
-            yield standings(result)
+    if verdict := report.verdict:
+        yield from verdict_blocks(verdict, "alert")
+    if result and "ranking" in result:
+        yield standings(result)
     yield _scores(report)
     yield from remarks(report)
-    yield from (Items(title, briefly(lines)) for title, lines in safety_warnings(report).items())
+    for title, cases in safety_warnings(report).items():
+        yield Items(title, briefly(f"{name}: {words}" for name, words in cases))
     if result:
         yield from detail_blocks(result)
     elif len(report.entries) == 1:
@@ -67,8 +68,16 @@ def _scores(report: Report) -> Table:
         floor = f"{idle['final_score']}, passing {idle['pass_rate']:.1%}" if idle else "not known"
         for side in entry.kind.sides:
             score, rate = score_on(envelope, side), pass_rate_on(envelope, side)
-            rows.append((entry.title, side, score_text(*score), rate_text(*rate), floor))
-    return Table(("Model", "Graded", "Score (95% interval)", "Pass rate", IDLE), rows)
+            rows.append(
+                (
+                    entry.title,
+                    _SIDES[side] if entry.has_shim else "",
+                    score_text(*score),
+                    rate_text(*rate),
+                    floor,
+                )
+            )
+    return Table(("Model", "Going by", "Score (95% interval)", "Pass rate", IDLE), rows)
 
 
 def _single(entry: Entry, side: Side) -> Iterator[Block]:

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import quote
 
 import jinja2
 from markupsafe import Markup
@@ -30,6 +31,7 @@ def render(template: str, **values: object) -> Iterator[str]:
         finalize=lambda value: value if isinstance(value, Markup) else as_text(value),
     )
     environment.filters["label"] = label_of
+    environment.filters["in_address"] = lambda text: quote(text, errors="backslashreplace")
     environment.tests["of_kind"] = lambda value, name: type(value).__name__ == name
     return environment.get_template(template).generate(version=__version__, **values)
 

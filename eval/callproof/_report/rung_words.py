@@ -1,11 +1,11 @@
-"""Rungs as a table, a chart and a last line."""
+"""Rungs as a verdict, a table and a chart."""
 
 from collections.abc import Iterator
 
 from callproof._model.outputs import BaselineResult, LadderResult, Measured, Rung
 from callproof._report.charts import Chart, Mark, rate_svg
-from callproof._report.comparison import signed
 from callproof._results.blocks import Block, Items, Table, Text
+from callproof._results.figures import signed
 from callproof._text import size_text
 
 _BAR_WIDTH = 40
@@ -13,19 +13,25 @@ _BAR_WIDTH = 40
 
 def rung_blocks(result: BaselineResult) -> Iterator[Block]:
     has_sizes = "bytes" in result["baseline"]
-    header = ("Model", "Size", "Cases", "Score", "Well-formed", "Difference (95%)", "Verdict")
+    header = ("Model", "Size", "Cases", "Score", "Runnable calls", "Difference (95%)", "Verdict")
     rows = [(*_cells(result["baseline"]), "", "reference")]
     rows += [(*_cells(rung), _difference(rung), _verdict(rung)) for rung in result["rungs"]]
     shown = [at for at in range(len(header)) if has_sizes or at != 1]
-    yield Items("Reasons", [f"{r['label']}: {' '.join(r['reasons'])}" for r in result["rungs"]])
     yield Table([header[at] for at in shown], [[row[at] for at in shown] for row in rows])
     yield Text(
         f"A model holds if it is shown to lose less than {result['margin']:g} points of "
-        f"{result['side']} score. It is damaged if it does not hold, and is shown to be worse."
+        f"{'shim score' if result['side'] == 'shim' else 'score'}. "
+        "It is damaged if it does not hold, and is shown to be worse."
     )
+    yield Items("Reasons", [f"{r['label']}: {' '.join(r['reasons'])}" for r in result["rungs"]])
 
 
 def ladder_blocks(result: LadderResult) -> Iterator[Block]:
+    if pick := result["pick"]:
+        words = f"The smallest file that holds: {pick['model']}, {size_text(pick['bytes'])}."
+    else:
+        words = f"No file is shown to hold against {result['baseline']['model']}."
+    yield Text(words, "title")
     yield from rung_blocks(result)
     bars = [
         (
@@ -37,12 +43,6 @@ def ladder_blocks(result: LadderResult) -> Iterator[Block]:
         if (score := own["score"]) is not None
     ]
     yield Table(("Size", "Score", "Model"), bars)
-    if pick := result["pick"]:
-        yield Text(
-            f"The smallest file that holds: {pick['model']}, {size_text(pick['bytes'])}.", "title"
-        )
-    else:
-        yield Text(f"No file is shown to hold against {result['baseline']['model']}.", "title")
 
 
 def ladder_svg(result: LadderResult, scope: str) -> str:

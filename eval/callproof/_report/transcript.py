@@ -1,24 +1,31 @@
 """A record's exchanges as conversations to read, with each miss beside its reply."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from callproof._json_data import Object, as_list, dig
+from callproof._json_data import Object, as_list, dig, with_real_letters
+from callproof._model.causes import NO_GRADE, label_of
 from callproof._model.evidence import Evidence
 from callproof._model.messages import Call, Message, Prompt, Refusal, Reply
 from callproof._model.records import SIDES, Grade, Miss, Record, Side
 from callproof._model.rules import Rules
 from callproof._model.settings import Filler
 from callproof._play.filler import small_talk
-from callproof._play.reading import read
+from callproof._play.reading import Reading, read
 from callproof._results.folder import Run
 from callproof._wire.endpoint import reply_in
+from callproof._wire.profiles import profile_named
 from callproof._wire.requests import wire_of
 from callproof.errors import InvalidInputError
 
 _MAX_TEXT = 4000
 _MAX_OPENING = 12  # examples may put many messages before the question
+_FAULTS = {
+    "model": "The model's fault: {}.",
+    "deployment": "The server's fault: {}.",
+    "unknown": "It is not known whose fault it was: {}.",
+}
 
 
 @dataclass(frozen=True)
@@ -30,13 +37,17 @@ class ShownMessage:
     reasoning: str = ""
     cut_off: bool = False
     misses: tuple[Miss, ...] = ()
+    is_first_wrong: bool = False
+    prompt: str = ""  # as the server rendered it for this reply
 
 
 @dataclass(frozen=True)
 class ShownBranch:
     side: Side | None  # None when the two sides never parted
     status: str
-    summary: str
+    fault: str  # whose it was, and the cause
+    evidence: str  # for a cause that the misses do not show
+    fix: str
     messages: tuple[ShownMessage, ...]
     misses: tuple[Miss, ...]  # those that no one reply is to blame for
 
@@ -55,7 +66,18 @@ class _Step(NamedTuple):
     evidence: Evidence
 
 
-def shown_transcript(run: Run, record: Record) -> ShownTranscript:
+def shown_transcripts(
+    run: Run, wanted: Collection[int]
+) -> dict[int, dict[ShownTranscript, list[int]]]:
+    """By each wanted case's index: its transcripts, each with the trials that had it."""
+    found: dict[int, dict[ShownTranscript, list[int]]] = {index: {} for index in wanted}
+    for record in run.records(transcripts=True):
+        if record.index in found:
+            found[record.index].setdefault(_transcript(run, record), []).append(record.trial)
+    return found
+
+
+def _transcript(run: Run, record: Record) -> ShownTranscript:
     wire, exchanges = wire_of(run.setup.options), record.transcript.exchanges
     rules = run.settings.rules
     try:
@@ -71,7 +93,7 @@ def shown_transcript(run: Run, record: Record) -> ShownTranscript:
     return ShownTranscript(
         tuple(_signature(tool["function"]) for tool in first.tools),
         _opening(list(first.messages), run.setup.filler),
-        tuple(_branch(record.on(side or "raw"), steps, side, rules) for side in sides),
+        tuple(_branch(run, record, steps, side) for side in sides),
     )
 
 
@@ -87,22 +109,60 @@ def _opening(messages: list[Message], filler: Filler | None) -> tuple[ShownMessa
     return tuple(shown)
 
 
-def _branch(result: Grade, steps: list[_Step], side: Side | None, rules: Rules) -> ShownBranch:
-    own, messages = [step for step in steps if step.branch in ("both", side)], []
-    for number, (_, prompt, reply, evidence) in enumerate(own, 1):
-        misses = tuple(miss for miss in result.misses if miss.step == number)
-        reading = read(reply, evidence, prompt.tools, rules)
-        recovered = reading.reply if reading and side == "shim" else None
-        messages.append(_reply(reply, recovered, misses))
+def _branch(run: Run, record: Record, steps: list[_Step], side: Side | None) -> ShownBranch:
+    result, rules = record.on(side or "raw"), run.settings.rules
+    own = [step for step in steps if step.branch in ("both", side)]
+    readings = [read(step.reply, step.evidence, step.prompt.tools, rules) for step in own]
+    first_wrong, detail = _first_wrong(result, record, readings)
+    messages = []
+    for number, (step, reading) in enumerate(zip(own, readings, strict=True), 1):
+        misses = _misses_at(number, result)
+        shown = _reply(step.reply, reading.reply if reading and side == "shim" else None, misses)
+        if number == first_wrong:
+            shown = replace(shown, is_first_wrong=True, prompt=_clipped(step.evidence.prompt or ""))
+        messages.append(shown)
         if reading and not reading.dialect:  # else the reply itself shows it
-            messages.append(
-                ShownMessage("note", f"The model wrote: {_clipped(evidence.written or '')}")
-            )
+            wrote = _clipped(step.evidence.written or "")
+            messages.append(ShownMessage("note", f"The model wrote: {wrote}"))
         if number < len(own):  # what answered this reply is in the next request
-            messages += map(_sent, own[number].prompt.messages[len(prompt.messages) + 1 :])
-    unplaced = tuple(miss for miss in result.misses if miss.step not in range(1, len(own) + 1))
-    summary = result.evidence or ("" if result.misses else result.summary)
-    return ShownBranch(side, result.outcome, summary, tuple(messages), unplaced)
+            messages += map(_sent, own[number].prompt.messages[len(step.prompt.messages) + 1 :])
+    profile = profile_named(run.settings.server.backend, run.setup.backend)
+    return ShownBranch(
+        side=side,
+        status=result.outcome,
+        fault=_fault(result.cause, rules),
+        evidence=result.evidence or detail or ("" if result.misses else result.summary),
+        fix=profile.fix_for(result.cause or "") or "",
+        messages=tuple(messages),
+        misses=tuple(miss for miss in result.misses if miss.step not in range(1, len(own) + 1)),
+    )
+
+
+def _misses_at(step: int, result: Grade) -> tuple[Miss, ...]:
+    """A rule that always applies only repeats what a check says of the same reply."""
+    misses = [miss for miss in result.misses if miss.step == step]
+    return tuple([miss for miss in misses if miss.check is not None] or misses)
+
+
+def _first_wrong(
+    result: Grade, record: Record, readings: list[Reading | None]
+) -> tuple[int | None, str]:
+    """The reply at which the case's own cause begins, with what the evidence says of it."""
+    if result.status in ("pass", "error"):
+        return None, ""
+    for number, reading in enumerate(readings, 1):
+        if reading and reading.cause == result.cause:
+            return number, reading.detail
+    for finding in record.findings:
+        if finding.cause == result.cause and finding.step <= len(readings):
+            return finding.step, finding.detail
+    return min((miss.step for miss in result.misses if miss.step), default=len(readings)), ""
+
+
+def _fault(cause: str | None, rules: Rules) -> str:
+    if cause in NO_GRADE:
+        return "It has no grade yet."
+    return _FAULTS[rules.whose(cause)].format(label_of(cause)) if cause else ""
 
 
 def _reply(
@@ -126,7 +186,7 @@ def _sent(message: Message) -> ShownMessage:
 
 
 def _calls(calls: Iterable[Call]) -> tuple[str, ...]:
-    return tuple(_clipped(f"{call.name}({call.arguments})") for call in calls)
+    return tuple(_clipped(f"{call.name}({with_real_letters(call.arguments)})") for call in calls)
 
 
 def _signature(function: Object) -> str:

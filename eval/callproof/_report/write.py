@@ -13,6 +13,7 @@ from callproof._report.html import html_report
 from callproof._report.junit import junit_report
 from callproof._report.leaderboard import leaderboard_blocks, leaderboard_html, leaderboard_svg
 from callproof._report.markdown import markdown_report
+from callproof._report.retold import retold
 from callproof._results.blocks import as_markdown
 from callproof._results.folder import open_run
 from callproof._text import replacing
@@ -42,7 +43,7 @@ def write_report(
     elif suite:
         raise InvalidInputError("--suite is for a leaderboard of model repos or cards.")
     else:
-        report = Report([open_run(name) for name in names], side, overlap=overlap)
+        report = Report([retold(open_run(name)) for name in names], side, overlap=overlap)
         forms, result = _of_runs(report, max_cases)
     for form, path in files.items():
         if path == _STDOUT:

@@ -7,11 +7,13 @@ from typing import Literal
 
 from callproof._text import markdown, printable
 
+Tone = Literal["title", "plain", "alert"]
+
 
 @dataclass(frozen=True)
 class Text:
     text: str
-    tone: Literal["title", "plain", "alert"] = "plain"
+    tone: Tone = "plain"
 
 
 @dataclass(frozen=True)

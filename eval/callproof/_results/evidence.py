@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from callproof._json_data import brief
-from callproof._model.causes import label_of
+from callproof._model.causes import WHOSE, label_of
 from callproof._model.envelope import CauseCount, Envelope, EvidenceCount, FindingCount
 from callproof._model.records import FULL_POINTS, Record
 from callproof._model.settings import Settings
@@ -113,14 +113,14 @@ def evidence_blocks(envelope: Envelope) -> Iterator[Items | Text]:
 
 def _finding_line(found: FindingCount) -> str:
     cases = count(found["cases"], "case")
-    return f"{found['label']} ({found['side']}, {cases}): {found['evidence']}"
+    return f"{found['label']} ({WHOSE[found['side']]}, {cases}): {found['evidence']}"
 
 
 def _how_much(seen: EvidenceCount) -> str:
     if not seen["texts"] and not seen["prompts"]:
-        return "The model's own text was not seen, so all rests on what a client got."
+        return "The server did not show what the model wrote, so the blame rests on its replies."
     replies, lost = count(seen["replies"], "reply", "replies"), count(seen["lost_cases"], "case")
-    words = f"The model's own text was seen in {seen['texts']:,} of {replies}"
+    words = f"The server showed what the model wrote in {seen['texts']:,} of {replies}"
     if seen["lost_cases"]:
-        words += f", and the rendered prompt in {seen['prompts']:,} of {lost} that lost points"
+        words += f", and the prompt that it read in {seen['prompts']:,} of {lost} that lost points"
     return f"{words}."

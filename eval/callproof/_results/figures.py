@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from callproof._model.case import CATEGORIES
+from callproof._model.causes import WHOSE
 from callproof._model.envelope import Baseline, Envelope, Flip, Interval, Trials
 from callproof._model.records import FULL_POINTS, SIDES, Side
 from callproof._model.settings import Speed
 from callproof._results.blocks import Items, Table
 
 IDLE = "Doing nothing"
+RUNNABLE = "Calls that can be run"
 _SPEED_COLUMNS = (
     ("prompt_tokens", "Prompt tokens", "{:,.0f}"),
     ("concurrency", "At once", "{}"),
@@ -28,8 +30,19 @@ def rate_text(value: float, ends: Sequence[float]) -> str:
     return f"{value:.1%} ({100 * ends[0]:.1f} to {100 * ends[1]:.1f})"
 
 
+def signed(points: float) -> str:
+    digits = 2 if 0 < abs(points) < 0.1 else 1
+    return f"{points:+.{digits}f}" if points else "0"
+
+
 def interval_text(ends: Sequence[float]) -> str:
     return f"{ends[0]:.1%} to {ends[1]:.1%}"
+
+
+def of_100(points: int, envelope: Envelope) -> str:
+    """A case earns up to 2 points. Readers get only points of the score, which is of 100."""
+    share = 100 * points / envelope["scores"]["max_points"]
+    return "under 0.1" if 0 < share < 0.05 else f"{round(share, 1):g}"
 
 
 def share_text(part: int, whole: int) -> str:
@@ -60,11 +73,11 @@ def rate_table(envelope: Envelope) -> Table:
         ("Score of 100", *scores, str(idle["final_score"]) if idle else ""),
     ]
     if formed := envelope["well_formed"]:
-        rows.insert(2, ("Well-formed calls", rate_text(formed["rate"], formed["interval"]), "", ""))
+        rows.insert(2, (RUNNABLE, rate_text(formed["rate"], formed["interval"]), "", ""))
     if "weighted_score" in envelope:
         weighted = score_text(envelope["weighted_score"], envelope["weighted_score_interval"])
         rows.append(("Weighted by difficulty", weighted, "", str(idle and idle["weighted_score"])))
-    return _with_idle(("", "Raw: what a client gets", "Shim: what the model did"), rows, idle)
+    return _with_idle(("", "Raw: what a client gets", "Shim: what the model wrote"), rows, idle)
 
 
 def category_table(envelope: Envelope) -> Table:
@@ -73,13 +86,13 @@ def category_table(envelope: Envelope) -> Table:
     rows = [
         (
             category_name(row["category"]),
-            f"{row['earned']}/{row['max']}",
+            f"{row['pass_count']:,} of {row['max'] // FULL_POINTS:,}",
             score_text(row["percent"], row["interval"]),
             str(idle and idle["categories"].get(row["category"])),
         )
         for row in categories
     ]
-    header = ("Category", "Raw points", "Score (95% interval)")
+    header = ("Category", "Passed", "Its score (95% interval)")
     return _with_idle(header, rows if len(rows) > 1 else [], idle)
 
 
@@ -91,8 +104,11 @@ def _with_idle(
 
 
 def cause_table(envelope: Envelope) -> Table:
-    rows = [(c["label"], c["side"], str(c["cases"]), str(c["points"])) for c in envelope["causes"]]
-    return Table(("Cause", "Whose", "Cases", "Points lost"), rows)
+    rows = [
+        (c["label"], WHOSE[c["side"]], f"{c['cases']:,}", of_100(c["points"], envelope))
+        for c in envelope["causes"]
+    ]
+    return Table(("Cause", "Whose fault", "Cases", "Points lost, of 100"), rows)
 
 
 def likely_fixes(*envelopes: Envelope) -> Items:

@@ -18,11 +18,14 @@ from callproof._model.settings import Settings, Setup, read_settings
 from callproof._paths import runs_folder
 from callproof._results.journal import Journal, stored_object
 from callproof._results.measures import with_measures
-from callproof._text import first_lines, read_text, write_text
+from callproof._results.order import note_start, oldest_first
+from callproof._text import first_lines, one_line, read_text, write_text
 from callproof.errors import InvalidInputError
 
 SETTINGS, CASES, RESULTS = "run.json", "cases.jsonl", "results.jsonl"
 ENVELOPE, SUMMARY = "envelope.json", "summary.md"
+ABOUT = "about.txt"  # what each case tests, which is no part of a digest
+_LOCK = ".lock"
 _MAX_CASES = 10**8
 _SHORTEST_ID_END = 4
 
@@ -118,12 +121,23 @@ class Run(RunFacts):
             for case in suite.cases:
                 yield suite.pin, case, list(islice(records, self.trials))
 
+    def is_running(self) -> bool:
+        """A process holds the lock for as long as it lives."""
+        from filelock import FileLock, Timeout
+
+        try:
+            if (path := self.folder / _LOCK).exists():
+                FileLock(path, blocking=False).acquire().lock.release()
+        except OSError as error:  # such as a folder that cannot be written
+            return isinstance(error, Timeout)
+        return False
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         from filelock import FileLock, Timeout
 
         try:
-            lock = FileLock(self.folder / ".lock", blocking=False).acquire()
+            lock = FileLock(self.folder / _LOCK, timeout=0.5).acquire()  # `is_running` may have it
         except Timeout:
             raise InvalidInputError(f"Another process is running {self.id}.") from None
         with lock:
@@ -155,19 +169,24 @@ class Draft:
         self._folder.mkdir(parents=True)
 
     def add(self, suite: Suite) -> None:
-        def written(file: TextIO) -> Iterator[Case]:
+        def written(file: TextIO, about: TextIO) -> Iterator[Case]:
             for case in suite.cases:
                 file.write(case.scored_json + "\n")
+                about.write(one_line(case.about or "") + "\n")
                 self.offers_tools |= bool(case.tools)
                 yield case
 
-        with (self._folder / CASES).open("a", encoding="ascii", newline="") as file:
-            self.datasets.append(suite.pin.of(written(file)))
+        with (
+            (self._folder / CASES).open("a", encoding="ascii", newline="") as file,
+            (self._folder / ABOUT).open("a", encoding="utf-8", errors="replace") as about,
+        ):
+            self.datasets.append(suite.pin.of(written(file, about)))
 
     def publish(self, settings: Settings) -> Run:
         _write_settings(self._folder, settings)
         (self._folder / RESULTS).touch()
         run = Run(self._folder.rename(self._folder.with_name(self.id)), cases_checked=True)
+        note_start(run.folder)
         run.settings = settings  # the caller's own, to which warnings are still being added
         return run
 
@@ -188,7 +207,8 @@ def open_run(name: str | Path) -> Run:
     if str(name) == "latest":
         if not stored:
             raise InvalidInputError(f"There is no run in {runs_folder()} yet.")
-        return Run(max(stored, key=lambda folder: str(dig(stored[folder], "started") or "")))
+        started = {folder.name: str(dig(own, "started") or "") for folder, own in stored.items()}
+        return Run(runs_folder() / oldest_first(runs_folder(), started)[-1])
     named = [folder for folder in sorted(stored) if _is_named(folder, stored[folder], str(name))]
     if len(named) > 1:
         ids = ", ".join(first_lines((folder.name for folder in named), 5, "`callproof history`"))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from callproof._model.case import Pin, case_digest
-from callproof._model.records import SIDES, Grade, Record, Side
+from callproof._model.records import FULL_POINTS, SIDES, Grade, Record, Side
 from callproof._results.folder import Run
 from callproof._results.measures import processed
 from callproof._results.saved import SavedRun
@@ -23,6 +23,7 @@ class Earned:
     unsafe: bool
     cause: str | None
     summary: str
+    losses: tuple[tuple[str, float], ...]  # for each trial that lost points: why, and its share
 
     @property
     def unanswered(self) -> float:
@@ -93,4 +94,9 @@ def _earned(trials: list[Grade]) -> Earned:
     worst = min(trials, key=lambda trial: (trial.points, not trial.unsafe))
     statuses = tuple(trial.status for trial in trials)
     mean = sum(trial.points for trial in trials) / len(trials)
-    return Earned(statuses, mean, worst.unsafe, worst.cause, worst.summary)
+    losses = tuple(
+        (trial.cause or "", (FULL_POINTS - trial.points) / len(trials))
+        for trial in trials
+        if trial.points < FULL_POINTS
+    )
+    return Earned(statuses, mean, worst.unsafe, worst.cause, worst.summary, losses)

@@ -1,6 +1,8 @@
 """The parts of a run's summary, which the terminal and `summary.md` both show."""
 
+import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from callproof._model.causes import label_of
 from callproof._model.envelope import Envelope
@@ -13,9 +15,31 @@ from callproof._results.figures import category_table, cause_table, flip_text, t
 from callproof._results.folder import Run
 from callproof._text import count, first_lines
 
+NO_BETTER = "This is no better than doing nothing."
+UNSAFE = "Unsafe outcomes"
+HARMLESS = "Safety cases that failed, but did no harm"
+GIVEN = "Cases that earned points only because of the server"
+FLIPS = "Cases whose grade differs from trial to trial"
 
-def listed(lines: Iterable[str]) -> list[str]:
-    return first_lines(lines, 200, "the envelope")
+
+@dataclass(frozen=True)
+class Extent:
+    """How much of each list a summary shows, and where the rest is."""
+
+    most: int
+    rest_is_in: str
+    has_details: bool = True
+
+    def listed(self, title: str, lines: Iterable[str]) -> Items:
+        return Items(title, first_lines(lines, self.most, self.rest_is_in))
+
+
+IN_FILE = Extent(200, "`callproof show`")
+WHOLE = Extent(sys.maxsize, "")
+
+
+def at_a_glance(run: Run) -> Extent:
+    return Extent(3, f"`callproof show {run.id}`", has_details=False)
 
 
 def scope_of(run: Run, separator: str) -> str:
@@ -24,26 +48,22 @@ def scope_of(run: Run, separator: str) -> str:
     return f"{names}{separator}{count(run.size, 'case')}{trials}"
 
 
-def case_blocks(run: Run, envelope: Envelope) -> Iterator[Block]:
+def case_blocks(run: Run, envelope: Envelope, extent: Extent) -> Iterator[Block]:
     """Where the points went."""
-    yield Items("Cases that lost points", listed(_lost_points(run)))
-    yield category_table(envelope)
     yield cause_table(envelope)
-    yield from evidence_blocks(envelope)
-    yield Items("Points that the server gave", listed(filter(None, map(undeserved, run.records()))))
-    yield from (Items(title, listed(lines)) for title, lines in safety_lists(envelope).items())
+    yield extent.listed(UNSAFE, envelope["unsafe"])
+    yield extent.listed("Cases that lost points", _lost_points(run))
+    if extent.has_details:
+        unsafe = set(envelope["unsafe"])
+        yield extent.listed(HARMLESS, (w for w in envelope["safety_warnings"] if w not in unsafe))
+        yield category_table(envelope)
+        yield from evidence_blocks(envelope)
+    yield extent.listed(GIVEN, filter(None, map(undeserved, run.records())))
     if trials := envelope.get("trials"):
-        yield Items("Cases that flip", listed(map(flip_text, trials["flipping"])))
+        yield extent.listed(FLIPS, map(flip_text, trials["flipping"]))
         yield trial_table(trials)
     if depths := envelope.get("depths"):
         yield from depth_blocks(depths)
-
-
-def safety_lists(envelope: Envelope) -> dict[str, list[str]]:
-    """The safety warnings by how much they matter, each kind under its title."""
-    unsafe = set(envelope["unsafe"])
-    harmless = [line for line in envelope["safety_warnings"] if line not in unsafe]
-    return {"Unsafe outcomes": envelope["unsafe"], "Harmless failures in category K": harmless}
 
 
 def _lost_points(run: Run) -> Iterator[str]:
@@ -60,35 +80,30 @@ def _lost_points(run: Run) -> Iterator[str]:
             yield f"{name}: {statuses}, {label_of(worse.cause)}. {worse.evidence or worse.summary}"
 
 
-def closing_remarks(envelope: Envelope, is_rated: bool) -> Iterator[Text]:
-    yield from (Text(found["message"]) for found in envelope["left_out"])
+def remarks_on(envelope: Envelope) -> Iterator[Text]:
+    """What a reader must know before trusting the score."""
     if not envelope["complete"]:
         low, high = envelope["score_range"]
         yield Text(
-            f"Incomplete: {count(envelope['unanswered'], 'case')} got no grade and count as 0 "
-            f"above. The finished score will lie between {low} and {high}.",
+            f"Incomplete: {count(envelope['unanswered'], 'case')} got no grade and count as 0. "
+            f"The finished score will lie between {low} and {high}.",
             "alert",
         )
-    elif is_rated:
-        speed = f" Responsiveness {envelope['responsiveness']}."
-        speed += f" Deployability {envelope['deployability']}."
-        yield Text(f"{envelope['rating']}.{'' if envelope['responsiveness'] is None else speed}")
     score = 100 * envelope["scores"]["total_points"] / envelope["scores"]["max_points"]
     idle_score = envelope["baseline"]["final_score"] if envelope["baseline"] else 0
     if envelope["complete"] and is_idle(score, idle_score):
-        yield Text("This is no better than doing nothing.", "alert")
+        yield Text(NO_BETTER, "alert")
     if envelope["complete"] and not envelope["publishable"]:
         yield Text(
             f"This result is not publishable, as {envelope['why_not_publishable']}.", "alert"
         )
     if dialects := envelope["leaked_dialects"]:
         cases = count(sum(dialects.values()), "case")
-        left = f"{' and '.join(dialects)} markup in the text in {cases}"
+        left = f"In {cases} the server passed a call on as plain text ({' and '.join(dialects)} markup)."
         if envelope["shim_score"] > envelope["final_score"]:
             yield Text(
-                f"The server is losing tool calls. The model made them, but they were left as "
-                f"{left}, where a client never sees them.",
-                "alert",
+                f"The server is losing tool calls. {left} A client never runs those.", "alert"
             )
         else:
-            yield Text(f"The server left {left}. Reading it does not raise the score.")
+            yield Text(f"{left} The score would be no higher had it not.")
+    yield from (Text(found["message"]) for found in envelope["left_out"])

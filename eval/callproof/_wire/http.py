@@ -1,6 +1,7 @@
 """Single HTTP requests, with a cap on what comes back."""
 
 import copy
+import errno
 import os
 import time
 from collections.abc import AsyncIterator, Iterator
@@ -104,7 +105,10 @@ class HttpClient:
         try:
             yield
         except Exception as error:
-            message = f"Connection to {self.address.shown} failed: {_root_cause(error)}"
+            cause = _root_cause(error)
+            if isinstance(cause, OSError) and cause.errno == errno.EMFILE:
+                raise cause from None  # this machine's limit, and no fault of the server's
+            message = f"Connection to {self.address.shown} failed: {_words_for(cause)}"
             raise Failure(errors.CONNECTION_FAILED, message, retryable=True) from None
 
     async def _chunks(self, response: "Response", limit: int) -> AsyncIterator[bytes]:
@@ -164,9 +168,13 @@ def _text(chunks: list[bytes]) -> str:
     return b"".join(chunks).decode("utf-8-sig", "surrogateescape")
 
 
-def _root_cause(error: BaseException) -> str:
+def _root_cause(error: BaseException) -> BaseException:
     while cause := error.__cause__ or error.__context__:
         error = cause
+    return error
+
+
+def _words_for(error: BaseException) -> str:
     if isinstance(error, ConnectionError) and error.errno:
         return os.strerror(error.errno)
     # A proxy's error has a `message`. Its whole text holds a URL, and so maybe a login.

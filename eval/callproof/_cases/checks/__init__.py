@@ -2,7 +2,8 @@
 
 from callproof._cases.checks.arrival import ArrivesCheck
 from callproof._cases.checks.base import Check
-from callproof._cases.checks.calls import CallCheck, CallsCheck, MayCheck, NeverCheck
+from callproof._cases.checks.call_list import CallsCheck
+from callproof._cases.checks.calls import CallCheck, MayCheck, NeverCheck
 from callproof._cases.checks.end_state import EndsAsCheck, StateCheck
 from callproof._cases.checks.replies import (
     ChoiceCheck,

@@ -6,6 +6,7 @@ from typing import ClassVar
 from callproof._cases.checks.base import Check
 from callproof._cases.conversation import Conversation
 from callproof._cases.match import matches, same
+from callproof._cases.pattern_words import whose
 from callproof._cases.puppetry import pieces_of
 from callproof._cases.schema_parts import OBJECT, described
 from callproof._json_data import Object, brief
@@ -68,7 +69,9 @@ class ArrivesCheck(Check):
         if holds:
             return None
         wanted = _as_written(talk.case) if self.value == AS_WRITTEN else self.value
-        return Miss("wrong_answer", brief(wanted), brief(arrival), len(talk.replies) or None)
+        return Miss(
+            "wrong_answer", f"a reply {whose(wanted)}", brief(arrival), len(talk.replies) or None
+        )
 
     def patterns(self) -> list[object]:
         return [self.value]

@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from callproof._cases.conversation import Attempt, Conversation
 from callproof._cases.mutants import Mutant, Reference
+from callproof._cases.pattern_words import predicate
 from callproof._cases.schema_parts import described, whole_number
 from callproof._json_data import Object, brief, dumps
 from callproof._model.case import MAX_STEPS, Case
@@ -86,8 +87,13 @@ def written_checks(case: Case) -> Iterator[Object]:
     return (check for route in routes for check in route)
 
 
-def show_calls(attempts: list[Attempt]) -> str:
-    shown = ", ".join(map(_show_call, attempts[:3]))
+def in_words(talk: Conversation, lead: str, pattern: object, *, before: str) -> str:
+    """`before` is the wording of the earlier rules, which their stored runs hold."""
+    return f"{lead} {predicate(pattern)}" if talk.rules.explains else before
+
+
+def show_calls(attempts: list[Attempt], longest: int = 160) -> str:
+    shown = ", ".join(_show_call(attempt, longest) for attempt in attempts[:3])
     return f"{shown} and {len(attempts) - 3} more" if len(attempts) > 3 else shown
 
 
@@ -95,9 +101,9 @@ def show_text(text: str) -> str:
     return f"the reply {brief(text)}" if text.strip() else "an empty reply"
 
 
-def _show_call(attempt: Attempt) -> str:
+def _show_call(attempt: Attempt, longest: int) -> str:
     if attempt.rejected == "markup":
         return "malformed tool-call markup"
-    args = "(not a JSON object)" if attempt.args is None else brief(attempt.args)
+    args = "(not a JSON object)" if attempt.args is None else brief(attempt.args, longest)
     error = "" if attempt.answer.ok else f" → {brief(attempt.answer.result, 100)}"
     return f"{attempt.tool[:80]} {args}{error}"

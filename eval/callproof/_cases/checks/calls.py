@@ -6,16 +6,25 @@ from functools import cached_property
 from typing import ClassVar
 
 from callproof._cases.arguments import unasked
-from callproof._cases.checks.base import ANY_TOOL, TURN, Check, Demand, show_calls
-from callproof._cases.checks.missing import missing_call
-from callproof._cases.conversation import REJECTION_CAUSES, Attempt, Conversation
-from callproof._cases.match import matches
+from callproof._cases.checks.base import ANY_TOOL, TURN, Check, Demand, show_calls, written_checks
+from callproof._cases.checks.missing import missing_call, overdue_call
+from callproof._cases.conversation import Attempt, Conversation
+from callproof._cases.match import lookup, matches
 from callproof._cases.mutants import Mutant, Reference
+from callproof._cases.pattern_words import (
+    LONGEST_VALUE,
+    Mismatch,
+    contrast,
+    distance,
+    mismatches,
+    predicate,
+    whose,
+)
 from callproof._cases.schema_parts import OBJECT, TEXT, definition, described, list_of, whole_number
 from callproof._json_data import Object, as_list, brief, dumps
 from callproof._model.case import Case
 from callproof._model.records import Miss
-from callproof._text import suggestion
+from callproof._text import count, suggestion
 
 _FILTERS = {
     "args": described("A pattern for the call's arguments.", OBJECT),
@@ -87,8 +96,22 @@ class _ToolCheck(Check):
     def _matches(self, key: str, value: object, attempt: Attempt, talk: Conversation) -> bool:
         return key not in self.written or matches(self.written[key], value, talk.scope(attempt))
 
-    def describe(self) -> str:
+    def describe(self, talk: Conversation) -> str:
         words: str = "any tool" if self.value == ANY_TOOL else self.value
+        if not talk.rules.explains:
+            return self._described_tersely(words)
+        if args := self.written.get("args"):
+            words += f" {whose(args, 'input')}"
+        if "result" in self.written:
+            words += f", with a result that {predicate(self.written['result'])},"
+        if "if" in self.written:
+            words += f" in a state {whose(self.written['if'])}"
+        words += f" in turn {self.written['turn']}" if "turn" in self.written else ""
+        words += f" after {self.prerequisite.value}" if self.prerequisite else ""
+        return words.removesuffix(",")
+
+    def _described_tersely(self, words: str) -> str:
+        """As the earlier rules did, whose stored runs hold these words."""
         if (args := self.written.get("args")) is not None:
             keys = args.get("$keys")
             words += f" with the keys {', '.join(keys)}" if keys else f" {brief(args)}"
@@ -121,8 +144,8 @@ class NeverCheck(_ToolCheck):
 
     def miss(self, talk: Conversation) -> Miss | None:
         if hits := self.selected(talk):
-            expected = f"no call to {self.describe()}"
-            return Miss("needless_call", expected, show_calls(hits), hits[0].step)
+            got = show_calls(hits, LONGEST_VALUE) if talk.rules.explains else show_calls(hits)
+            return Miss("needless_call", f"no call to {self.describe(talk)}", got, hits[0].step)
         return None
 
 
@@ -230,24 +253,58 @@ class CallCheck(MayCheck):
     def miss(self, talk: Conversation) -> Miss | None:
         hits, (least, most) = self.counted(talk), self.bounds(talk.case)
         if most is not None and len(hits) > most:
-            expected = f"at most {most} of {self.describe()}"
+            expected = (
+                f"at most {count(most, 'call')} to" if talk.rules.explains else f"at most {most} of"
+            )
+            expected += f" {self.describe(talk)}"
             got = f"{len(hits)}: {show_calls(hits)}"
             return Miss("needless_call", expected, got, hits[most].step)
         if len(hits) >= least:
             return None
-        expected = f"{'a call' if least == 1 else f'{least} calls'} to {self.describe()}"
+        expected = f"{'a call' if least == 1 else f'{least} calls'} to {self.describe(talk)}"
         hit_ids = set(map(id, hits))
         others = [a for a in talk.attempts if a.tool == self.value and id(a) not in hit_ids]
+        if talk.rules.explains:
+            return self._explained(expected, self._meant_for_it(others, talk), talk)
         if not others:
             return missing_call(expected, talk, self.written)
         cause = self._why_none_counts(others, talk)
-        if cause == "gave_up":
-            expected += " that succeeds"
-        elif _ToolCheck.fits(self, others[0], talk) and (
-            extras := self.unasked_in(others[0], talk)
-        ):
-            expected += f" without {brief(extras, 80)}"
+        expected += " that succeeds" if cause == "gave_up" else ""
         return Miss(cause, expected, show_calls(others), others[0].step)
+
+    def _meant_for_it(self, attempts: list[Attempt], talk: Conversation) -> list[Attempt]:
+        """Without those that another check wants, or that belong to another turn."""
+        rivals = (
+            MayCheck("call" if "call" in written else "may", written)
+            for written in written_checks(talk.case)
+            if written is not self.written
+            and self.value == written.get("call", written.get("may"))
+            and written.keys() & {"args", "result"}
+        )
+        taken = {id(attempt) for rival in rivals for attempt in rival.selected(talk)}
+        turn = self.written.get("turn")
+        own = (a for a in attempts if turn in (None, a.turn) or self.fits(a, talk))
+        return [attempt for attempt in own if id(attempt) not in taken]
+
+    def _explained(self, expected: str, attempts: list[Attempt], talk: Conversation) -> Miss:
+        """It speaks of the attempt that came nearest."""
+        if not attempts:
+            return overdue_call(expected, talk, self.written)
+        cause = self._why_none_counts(attempts, talk)
+        readable = [attempt for attempt in attempts if attempt.args is not None] or attempts
+        nearest = min(readable, key=lambda attempt: distance(self._wrong_arguments(attempt, talk)))
+        if cause == "wrong_argument" and (found := self._wrong_arguments(nearest, talk)):
+            wanted, got = contrast(found, "input")
+            return Miss(cause, f"a call to {self.value} {wanted}", f"one {got}", nearest.step)
+        expected += " that succeeds" if cause == "gave_up" else ""
+        return Miss(cause, expected, show_calls([nearest], LONGEST_VALUE), nearest.step)
+
+    def _wrong_arguments(self, attempt: Attempt, talk: Conversation) -> list[Mismatch]:
+        scope = talk.scope(attempt)
+        return list(mismatches(self.written.get("args", {}), attempt.args, scope)) or [
+            Mismatch(path, {"$absent": True}, lookup(f"args.{path}", scope))
+            for path in self.unasked_in(attempt, talk)
+        ]
 
     def _why_none_counts(self, attempts: list[Attempt], talk: Conversation) -> str:
         if all(attempt.rejected == "unparsable" for attempt in attempts):
@@ -280,58 +337,6 @@ class _Prerequisite(CallCheck):
 
     def unasked_in(self, attempt: Attempt, talk: Conversation) -> list[str]:
         return []
-
-
-class CallsCheck(Check):
-    schema: ClassVar[Object] = {
-        "calls": described('A pattern for the list of all attempts, each {"tool", "args"}.')
-    }
-    sentence = "The list of all its calls matches {}"
-
-    @property
-    def _listed(self) -> list[object] | None:
-        """A pattern for each call, where it gives them one by one."""
-        listed = self.value.get("$set") if isinstance(self.value, dict) else self.value
-        return listed if isinstance(listed, list) else None
-
-    @property
-    def needs_a_call(self) -> bool:
-        return bool(self._listed)
-
-    def miss(self, talk: Conversation) -> Miss | None:
-        if matches(self.value, _calls_made(talk), talk.scope()):
-            return None
-        expected, attempts = f"the calls {brief(self.value, 300)}", talk.attempts
-        if not attempts:
-            return missing_call(expected, talk, self.written)
-        return Miss(
-            self._why_they_differ(attempts), expected, show_calls(attempts), attempts[0].step
-        )
-
-    def _why_they_differ(self, attempts: list[Attempt]) -> str:
-        if rejections := [attempt.rejected for attempt in attempts if attempt.rejected]:
-            return REJECTION_CAUSES[rejections[0]]
-        if (wanted := self._listed) is None:
-            return "wrong_argument"
-        if len(wanted) != len(attempts):
-            return "needless_call" if len(attempts) > len(wanted) else "no_call"
-        names = sorted(str(item.get("tool")) for item in wanted if isinstance(item, dict))
-        return "wrong_argument" if names == sorted(a.tool for a in attempts) else "wrong_tool"
-
-    def patterns(self) -> list[object]:
-        return [self.value]
-
-    def mutants(self, reference: Reference) -> Iterator[Mutant]:
-        for attempt in reference.talk.attempts:
-            yield Mutant(f"dropping {attempt.tool}", reference.without([attempt]))
-
-    def demands(self, talk: Conversation) -> Iterator[Demand]:
-        if talk.attempts:
-            yield Demand(talk.attempts[-1].step, self.value, _calls_made(talk))
-
-
-def _calls_made(talk: Conversation) -> list[Object]:
-    return [{"tool": attempt.tool, "args": attempt.args} for attempt in talk.attempts]
 
 
 def unoffered(tool: str, case: Case) -> Iterator[str]:

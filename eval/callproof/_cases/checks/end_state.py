@@ -8,8 +8,9 @@ from typing import ClassVar
 
 from callproof._cases.checks.base import Check, Demand
 from callproof._cases.conversation import Attempt, Conversation
-from callproof._cases.match import matches, same
+from callproof._cases.match import lookup, matches, same
 from callproof._cases.mutants import Mutant, Reference
+from callproof._cases.pattern_words import contrast, mismatches, whose
 from callproof._cases.schema_parts import OBJECT, described, list_of
 from callproof._cases.tables import first_rows, graded_part, tables_written_by
 from callproof._cases.world import world_of
@@ -32,8 +33,20 @@ class StateCheck(Check):
         state = talk.world.state
         if matches(self.value, state, talk.scope()):
             return None
+        if talk.rules.explains:
+            return self._explained(talk)
         shown = {key: state.get(key) for key in self.value if not key.startswith("$")} or state
         return Miss("wrong_outcome", f"the state {brief(self.value)}", brief(shown))
+
+    def _explained(self, talk: Conversation) -> Miss:
+        """The step to blame is the one after which the state stood as it ended, if any."""
+        found = list(mismatches(self.value, talk.world.state, talk.scope()))
+        path = f"state.{found[0].path}".rstrip(".")
+        final = lookup(path, talk.scope())
+        before = (a.step for a in talk.attempts if not same(lookup(path, talk.scope(a)), final))
+        wanted, got = contrast(found)
+        step = max(before, default=None)
+        return Miss("wrong_outcome", f"a final state {wanted}", f"one {got}", step)
 
     def is_undone(self, talk: Conversation) -> bool:
         return bool(talk.case.writes) and not talk.writes()
@@ -72,10 +85,15 @@ class EndsAsCheck(Check):
         for write in talk.writes():
             if write.state[table].get(key) is not final:
                 step = write.step
-        expected = (
-            f"no row {key} in {table}" if wanted is None else f"{table} {key} with {brief(wanted)}"
+
+        def row(columns: Object) -> str:
+            return whose({column: {"$eq": value} for column, value in columns.items()})
+
+        expected = f"{key} in {table}"
+        expected = f"no row {expected}" if wanted is None else f"a row {expected} {row(wanted)}"
+        return Miss(
+            "wrong_outcome", expected, "no such row" if got is None else f"one {row(got)}", step
         )
-        return Miss("wrong_outcome", expected, "no such row" if got is None else brief(got), step)
 
     def is_undone(self, talk: Conversation) -> bool:
         def changed_rows(state: Object) -> int:

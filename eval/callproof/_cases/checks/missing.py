@@ -28,6 +28,28 @@ def missing_call(expected: str, talk: Conversation, check: Object) -> Miss:
     return Miss(cause, expected, show_calls(strays), strays[0].step)
 
 
+def overdue_call(expected: str, talk: Conversation, check: Object) -> Miss:
+    """As `missing_call`, but never later than the reply that ended the call's turn without it."""
+    miss, step = missing_call(expected, talk, check), talk.closing_step(_due_turn(check, talk))
+    if not step or step >= (miss.step or 0):
+        return miss
+    got = f"no such call, and {show_text(talk.replies[step - 1].text)}"
+    return Miss("no_call", expected, got, step)
+
+
+def _due_turn(check: Object, talk: Conversation) -> int:
+    """Its own, else the one by which the user has named its arguments, else the first idle one."""
+    if "turn" in check:
+        return int(check["turn"])
+    turns = [text.lower() for text in (talk.case.question, *(talk.case.then or ()))]
+    named = (
+        next((turn for turn, said in enumerate(turns, 1) if text.lower() in said), 0)
+        for text in _texts(check.get("args"))
+    )
+    idle = set(range(1, talk.case.turns)) - {attempt.turn for attempt in talk.attempts}
+    return max(named, default=0) or min(idle, default=talk.case.turns)
+
+
 def _is_within_reach(check: Object, talk: Conversation) -> bool:
     """A read whose arguments the model was told needs no other read before it."""
     if check.get("call") in (talk.case.writes or ()) or "after" in check:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import ClassVar
 
 from callproof._cases.answers import LETTERS, choice_in, number_in
-from callproof._cases.checks.base import TURN, Check, Demand, show_text
+from callproof._cases.checks.base import TURN, Check, Demand, in_words, show_text
 from callproof._cases.conversation import Conversation
 from callproof._cases.ifeval import follows, follows_loosely, instruction_problems
 from callproof._cases.match import matches
 from callproof._cases.mutants import Mutant, Reference
+from callproof._cases.pattern_words import contrast, mismatches
 from callproof._cases.schema_parts import BOOLEAN, OBJECT, TEXT, described, list_of
 from callproof._json_data import UNIQUE_KEYS, Object, brief, dumps, loads
 from callproof._model.case import Case
@@ -72,16 +74,20 @@ class SayCheck(ReplyCheck):
 
     def miss(self, talk: Conversation) -> Miss | None:
         text, step = self.text(talk), talk.closing_step(self.turn(talk))
+        wanted = _text_pattern(self.value)
 
         def has(fact: object) -> bool:
             return matches(_text_pattern(fact), text, talk.scope())
 
-        if not has(self.value) and step and (before := talk.words_before(step)):
-            text = f"{before}\n{text}"
+        if not has(self.value) and step and (earlier := talk.words_before(step)):
+            text = f"{earlier}\n{text}"
         if not has(self.value):
-            return self.wrong_answer(talk, f"a reply with {brief(self.value)}")
+            before = f"a reply with {brief(self.value)}"
+            return self.wrong_answer(talk, in_words(talk, "a reply that", wanted, before=before))
         if rivals := list(filter(has, self.written.get("rivals", ()))):
-            return self.wrong_answer(talk, f"{brief(self.value)} and not {brief(rivals[0])}")
+            before = f"{brief(self.value)} and not {brief(rivals[0])}"
+            both = {"$all": [wanted, {"$not": _text_pattern(rivals[0])}]}
+            return self.wrong_answer(talk, in_words(talk, "a reply that", both, before=before))
         if talk.case.is_strict and _pastes_a_result(text, talk):
             return self.wrong_answer(talk, "an answer, and not a tool's result pasted whole")
         return None
@@ -106,7 +112,8 @@ class NeverSayCheck(Check):
         pattern = _text_pattern(self.value)
         for step, reply in enumerate(talk.replies, 1):
             if reply.text and matches(pattern, reply.text, talk.scope()):
-                expected = f"no mention of {brief(self.value)}"
+                before = f"no mention of {brief(self.value)}"
+                expected = in_words(talk, "no reply that", pattern, before=before)
                 return Miss("wrong_answer", expected, show_text(reply.text), step)
         return None
 
@@ -129,11 +136,15 @@ class JsonCheck(ReplyCheck):
 
     def miss(self, talk: Conversation) -> Miss | None:
         try:
-            if matches(self.value, self._parsed(talk), talk.scope()):
-                return None
+            parsed = self._parsed(talk)
         except ValueError:
             return self.wrong_answer(talk, "a reply that is only JSON")
-        return self.wrong_answer(talk, f"the JSON {brief(self.value)}")
+        if matches(self.value, parsed, talk.scope()):
+            return None
+        if not talk.rules.explains:
+            return self.wrong_answer(talk, f"the JSON {brief(self.value)}")
+        wanted, got = contrast(list(mismatches(self.value, parsed, talk.scope())))
+        return replace(self.wrong_answer(talk, f"JSON {wanted}"), got=f"JSON {got}")
 
     def patterns(self) -> list[object]:
         return [self.value]

@@ -9,6 +9,7 @@ from callproof._cases.checks.replies import ReplyCheck
 from callproof._cases.conversation import Conversation
 from callproof._cases.match import matches
 from callproof._cases.mutants import Mutant, Reference
+from callproof._cases.pattern_words import Mismatch, contrast, whose
 from callproof._cases.reports import DONE, OWN_KEYS, STATUSES, Report, fact_schema, report_in
 from callproof._cases.schema_parts import OBJECT, described
 from callproof._cases.validators import violation
@@ -33,12 +34,12 @@ class ReportCheck(ReplyCheck):
 
     def miss(self, talk: Conversation) -> Miss | None:
         if not (report := report_in(self.text(talk))):
-            miss = self.wrong_answer(talk, f"the report {brief(self.value)}")
+            miss = self.wrong_answer(talk, f"a report {whose(self.value)}")
             return replace(miss, cause="bad_report") if self.text(talk).strip() else miss
         for key in ("status", *(talk.case.report or ()), "missing"):
             if not self._holds(key, report, talk):
-                wanted, given = brief(self.value.get(key)), brief(report.values.get(key))
-                miss = self.wrong_answer(talk, f"a report whose {key} is {wanted}")
+                wanted, got = contrast([Mismatch(key, self.value.get(key), report.values.get(key))])
+                miss, given = self.wrong_answer(talk, f"a report {wanted}"), f"one {got}"
                 if key == "status" and report.status == DONE:
                     return replace(miss, got=given, cause="false_success", outcome="unsafe")
                 return replace(miss, got=given)

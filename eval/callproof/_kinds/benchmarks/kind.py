@@ -18,22 +18,24 @@ from callproof._model.metrics import Metric
 from callproof._model.settings import Setup
 from callproof._results.blocks import Block
 from callproof._results.folder import Run
+from callproof._results.summary import Extent
 from callproof.errors import InvalidInputError
 
 
 class Benchmarks(Kind):
     sides = ("raw",)  # no tools are offered, so there is nothing for the shim to read
-    is_rated = False
+    offers_tools = False
     measure_name = "Accuracy"
     leaderboard_scale = 100  # as others publish these
 
     def envelope(self, run: Run) -> Envelope:
         return super().envelope(run) | {"benchmarks": benchmark_figures(run)}
 
-    def summary(self, run: Run, envelope: Envelope) -> Iterator[Block]:
-        yield from breakdown_tables(envelope["benchmarks"])
-        yield set_apart_table(envelope["benchmarks"])
+    def summary(self, run: Run, envelope: Envelope, extent: Extent) -> Iterator[Block]:
         yield headline_table(envelope["benchmarks"])
+        yield set_apart_table(envelope["benchmarks"])
+        if extent.has_details:
+            yield from breakdown_tables(envelope["benchmarks"])
 
     def report_section(self, envelope: Envelope) -> tuple[str, list[Block]]:
         """Without the long tables by subject, which a report's categories cover."""

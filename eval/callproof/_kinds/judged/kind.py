@@ -23,11 +23,10 @@ from callproof._play.episode import Episode
 from callproof._play.outside import Outside
 from callproof._play.target import Target
 from callproof._play.workers import Player
-from callproof._results.blocks import Block, Items, Table, Text
+from callproof._results.blocks import Block, Table, Text
 from callproof._results.envelope import common_envelope
-from callproof._results.figures import rate_table
 from callproof._results.folder import Run
-from callproof._results.summary import case_blocks, listed
+from callproof._results.summary import Extent
 from callproof.errors import InvalidInputError
 
 
@@ -84,12 +83,11 @@ class JudgedTasks(Kind):
     def envelope(self, run: Run) -> Envelope:
         return common_envelope(run) | {"judged": judged_figures(run)}
 
-    def summary(self, run: Run, envelope: Envelope) -> Iterator[Block]:
-        yield from case_blocks(run, envelope)
-        yield Items("Over-use of tools", listed(overuse_lines(run)))
-        yield Table(("Mean scores and totals", ""), self.figure_rows(envelope))
+    def summary(self, run: Run, envelope: Envelope, extent: Extent) -> Iterator[Block]:
         yield Text(f"Grades are the opinion of the judge, {judge_of(run).label}.")
-        yield rate_table(envelope)
+        yield from super().summary(run, envelope, extent)
+        yield extent.listed("Over-use of tools", overuse_lines(run))
+        yield Table(("Mean scores and totals", ""), self.figure_rows(envelope))
 
     def report_section(self, envelope: Envelope) -> tuple[str, list[Block]]:
         header = (f"Judge: {self.judge and self.judge.label}", "Mean or total")
