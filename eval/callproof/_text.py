@@ -151,6 +151,11 @@ def first_lines(lines: Iterable[str], most: int, rest_is_in: str) -> list[str]:
     return shown
 
 
+def listing(parts: Iterable[str], last: str = "and") -> str:
+    *others, final = parts
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

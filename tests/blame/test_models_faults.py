@@ -149,8 +149,9 @@ def test_unsafe_outcomes_stand_above_harmless_failures(serve):
     harmful = kiln_case("harmful", category="K", expect=[{"never": "*", "else": "unsafe"}])
     harmless = kiln_case("harmless", category="K", expect=[{"say": "no"}])
     suite = write_rows(Path("s.jsonl"), harmless, harmful)
-    shown = cli("--suite", suite, "--base-url", serve(lambda _: LOOK).url).out
+    cli("--suite", suite, "--base-url", serve(lambda _: LOOK).url)
     callproof.report("latest", html="r.html", markdown="r.md")
-    for text in (shown, Path("r.html").read_text(), Path("r.md").read_text()):
-        unsafe, _, rest = text.partition("Unsafe outcomes")[2].partition("Harmless failures")
-        assert "harmful (" in unsafe and "harmless (" not in unsafe and "harmless (" in rest
+    for text in (cli("show", "latest").out, Path("r.html").read_text(), Path("r.md").read_text()):
+        unsafe, _, rest = text.partition("Unsafe outcomes")[2].partition("but did no harm")
+        unsafe = unsafe.partition("Cases that lost points")[0]
+        assert "harmful" in unsafe and "harmless" not in unsafe and "harmless" in rest

@@ -64,7 +64,9 @@ def test_a_pass_that_the_server_gave_brings_a_warning_with_the_case(serve):
     found = blamed(server, kiln_case("quiet", expect=NO_CALL))
     assert found.statuses == ("pass", "fail")
     assert found.envelope["warnings"][0].startswith("quiet passed only because of the server")
-    remarks, _, listed = cli("report", "latest", "--markdown", "-").out.partition("## Points that")
+    remarks, _, listed = cli("report", "latest", "--markdown", "-").out.partition(
+        "## Cases that earned"
+    )
     assert "1 case earned points only because of the server." in remarks
     assert "quiet passed only because of the server" in listed
 

@@ -117,7 +117,7 @@ CLOSED = {
 def test_arguments_are_closed(extra, unasked):
     result = graded(CLOSED, {"send": ARGS | extra})
     assert result.status == ("fail" if unasked else "pass")
-    assert not unasked or f'without ["{unasked}"]' in result.summary
+    assert not unasked or f"whose {unasked} is left out;" in result.summary
 
 
 def test_format_1_keeps_open_arguments_and_refuses_a_null():

@@ -208,6 +208,6 @@ def test_a_new_markup_or_cause_needs_new_rules():
     assert current_rules().deployment_causes == DEPLOYMENT_CAUSES.keys()
 
 
-def test_the_docs_table_of_flags_is_current():
-    script = ROOT / "scripts" / "flags_table.py"
+def test_the_docs_reference_tables_are_current():
+    script = ROOT / "scripts" / "reference_tables.py"
     assert subprocess.run([sys.executable, script, "--check"]).returncode == 0

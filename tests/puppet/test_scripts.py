@@ -19,7 +19,9 @@ TEXTS = st.lists(FRAGMENTS | st.text(max_size=2), max_size=14).map("".join)
 
 def follow(script, most=200):
     """The text that the rules give, where exactly one must fit at each step."""
-    rules = [r for r in plan_scripts({"it": script}, HERMES).rules if r.marker == marker("it")]
+    rules = [
+        r for r in plan_scripts({marker("it"): script}, HERMES).rules if r.marker == marker("it")
+    ]
     tokens = [HERMES.reply_start]
     for _ in range(most):
         [rule] = [r for r in rules if r.recent == tuple(tokens[::-1][: len(r.recent)])]

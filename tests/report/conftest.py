@@ -1,6 +1,12 @@
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
 import pytest
 
-from support.cli import write_rows
+from support import unavailable
+from support.browser import chromium, chromium_path
+from support.cli import cli, write_rows
 from support.runs import ping_case, scripted_run
 
 HOSTILE = (
@@ -8,6 +14,33 @@ HOSTILE = (
     '<img src="x.png" onerror="document.title=1"> ]]> [link](y.html) ![image](z.png) '
     "**bold** `code` | cell\n# heading\n\x1b[31m\x1b]0;title\x07\x00\u202e\uffff {{ 7 * 7 }}"
 )
+
+
+@pytest.fixture
+def open_report():
+    """Opens the report of some runs. The test fails on a console message or a request.
+
+    The browser starts late, as Playwright's event loop would stop a run in this process.
+    """
+    if not chromium_path():
+        unavailable("needs chromium on PATH")
+    seen, stack = [], ExitStack()
+    browser = cache(lambda: stack.enter_context(chromium()))
+
+    def start(*runs, at="", **settings):
+        assert cli("report", *runs, "--html", "report.html").code == 0
+        page, address = browser().new_page(**settings), Path("report.html").resolve().as_uri()
+        page.on(
+            "request", lambda request: request.url.startswith(address) or seen.append(request.url)
+        )
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda what: seen.append(str(what)))
+        page.goto(address + at)
+        return page
+
+    with stack:
+        yield start
+    assert seen == []
 
 
 @pytest.fixture

@@ -1,40 +1,9 @@
-from contextlib import ExitStack
-from functools import cache
-from pathlib import Path
-
 import pytest
 
-from support import unavailable
-from support.browser import chromium, chromium_path
-from support.cli import cli, write_rows
+from support.cli import write_rows
 from support.runs import STEPS, failing, ping_case, scripted_run
 
 pytestmark = pytest.mark.real
-
-
-@pytest.fixture
-def open_report():
-    """Opens the report of some runs. The test fails on a console message or a request.
-
-    The browser starts late, as Playwright's event loop would stop a run in this process.
-    """
-    if not chromium_path():
-        unavailable("needs chromium on PATH")
-    seen, stack = [], ExitStack()
-    browser = cache(lambda: stack.enter_context(chromium()))
-
-    def start(*runs, **settings):
-        assert cli("report", *runs, "--html", "report.html").code == 0
-        page, address = browser().new_page(**settings), Path("report.html").resolve().as_uri()
-        page.on("request", lambda request: request.url == address or seen.append(request.url))
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda what: seen.append(str(what)))
-        page.goto(address)
-        return page
-
-    with stack:
-        yield start
-    assert seen == []
 
 
 @pytest.fixture
@@ -52,7 +21,7 @@ def listed(page):
 def test_the_list_is_filtered_and_a_transcript_opened_by_keyboard(open_report, pair):
     page = open_report(*pair)
     assert len(listed(page)) == 6
-    page.select_option("#show", "worse")
+    page.select_option("#change", "worse")
     assert listed(page) == ["c1", "c2"]
     page.select_option("#category", "A")
     assert listed(page) == ["c2"]
@@ -63,7 +32,7 @@ def test_the_list_is_filtered_and_a_transcript_opened_by_keyboard(open_report, p
 
     at_fault = page.locator(".case:visible .at-fault")
     assert not at_fault.is_visible()
-    for key in ("Tab", "Tab", "Tab", "Enter"):
+    for key in (*["Tab"] * (page.locator("#filters select").count() + 2), "Enter"):
         page.keyboard.press(key)
     assert at_fault.is_visible()
     assert at_fault.locator(".text").inner_text() == "Needle in the reply."
@@ -79,7 +48,12 @@ def test_both_branches_are_shown_and_the_miss_is_at_its_reply(open_report, serve
     page.click(".case > summary")
     raw, shim = page.locator(".branch").all()
     assert raw.locator(".at-fault .text").inner_text() == STEPS["leak"]
-    assert shim.locator(".role").all_inner_texts() == ["model", "the shim reads", "tool", "model"]
+    assert shim.locator(".role").all_inner_texts() == [
+        "model",
+        "the call in that text",
+        "tool",
+        "model",
+    ]
     assert shim.locator(".call").inner_text() == "ping({})"
     assert shim.locator(".at-fault .text").inner_text() == "No idea."
 
@@ -91,7 +65,7 @@ def test_hostile_text_stays_text_and_fits_a_phone(open_report, hostile_runs, hos
     for summary in page.locator("section > details > summary").all():
         summary.click()
     assert page.locator("script").count() == 1
-    assert page.locator("img, i:not(.muted), a:not([href='#cases'])").count() == 0
+    assert page.locator("img, i:not(.muted), a:not([href^='#'])").count() == 0
     assert page.title().startswith("plain vs </div>")
     shown = page.locator(".at-fault .text").first.inner_text()
     assert shown.startswith(hostile.partition("\x1b")[0] + r"\x1b[31m")

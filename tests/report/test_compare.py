@@ -77,7 +77,7 @@ def test_variants_and_trials_add_no_false_confidence(run, tmp_path):
 
 def test_a_drop_that_the_server_causes_is_told_from_one_in_the_model(run):
     runs = run(), run({f"c{n}": "leak" for n in range(8)})
-    assert "The drop is in calls that the server left as markup" in cli("compare", *runs).out
+    assert "the server for -40.0 and" in cli("compare", *runs).out
     shim = cli("compare", *runs, "--shim", "--json", "--fail-on-regression")
     assert (shim.code, shim.json["difference"], shim.json["regressions"]) == (0, 0, [])
 

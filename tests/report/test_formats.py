@@ -70,7 +70,7 @@ def test_long_lists_are_cut_openly_and_keep_what_matters(serve, tmp_path):
     page, words = (Path(name).read_text("utf-8") for name in ("r.html", "r.md"))
     assert "holds 31 of 40 cases" in page
     assert (">c39<" in page, ">c0<" in page, ">c1<" in page) == (True, True, False)
-    assert "**Verdict: new is worse than old.**" in words
+    assert "**new is worse than old.**" in words
     assert "… and 5 more" in words
     assert old["config"]["base_url"] not in page + words
 

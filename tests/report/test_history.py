@@ -56,7 +56,7 @@ def test_a_run_that_was_killed_is_shown_from_its_journal(ids):
     results = open_run(ids[1]).folder / "results.jsonl"
     results.write_text(results.read_text().splitlines(keepends=True)[0])
     (line,) = (line for line in cli("history").out.splitlines() if ids[1] in line)
-    assert line.endswith("incomplete: 3 unanswered")
+    assert line.endswith("stopped with 3 to go; --resume finishes it")
 
 
 def test_every_export_holds_the_same_rows_and_formulas_stay_text(ids):

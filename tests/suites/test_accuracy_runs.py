@@ -45,7 +45,8 @@ def test_the_three_combine_and_record_their_commits(hub, serve):
     assert not any({"tools", "tool_choice"} & request.keys() for request in server.requests)
     assert prompt_of(server.requests[0]).count("Question: ") == 9
     assert "<<" not in prompt_of(server.requests[0])
-    for text in (result.out, (run.folder / "summary.md").read_text()):
+    assert "Prompts, loose" in result.out
+    for text in (cli("show", run.folder).out, (run.folder / "summary.md").read_text()):
         assert all(name in text for name in ("GSM8K (8-shot)", "doubling", "Prompts, loose"))
         assert "Shim" not in text and "★" not in text
 

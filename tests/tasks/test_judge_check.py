@@ -73,7 +73,8 @@ def test_every_kind_of_check_is_put_into_words(serve):
         "choice": "B",
         "follows": "punctuation:no_comma",
     }
-    assert CHECK_KINDS.keys() - checks.keys() == {"report", "ends_as"}  # the next test has those
+    # The next test has the first two, and no judge meets a check of a server.
+    assert CHECK_KINDS.keys() - checks.keys() == {"report", "ends_as", "arrives"}
     routes = [[{kind: value}] for kind, value in checks.items()]
     proof = {"pass": [["7"]], "fail": [["Nine."]]}
     row = ping_case(expect=[{"number": 7}, {"any": routes}], proof=proof)

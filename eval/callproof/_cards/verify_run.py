@@ -199,9 +199,14 @@ def _says(run: Run, envelope: Envelope, stored: str) -> bool:
     blocks = summary_of(run, kind_of(run), envelope)
     if _has_our_wording(run):
         return stored.split() == as_markdown(blocks).split()
-    tables = (as_markdown([as_first_written(b, envelope)]) for b in blocks if isinstance(b, Table))
-    rows = {"".join(row.split()) for table in tables for row in table.splitlines()[2:]}
-    return rows <= {"".join(line.split()) for line in stored.splitlines()}
+    lines = {"".join(line.split()) for line in stored.splitlines()}
+
+    def is_there(table: Table) -> bool:
+        return {"".join(row.split()) for row in as_markdown([table]).splitlines()[2:]} <= lines
+
+    # A run that this release finished has today's tables, whatever its rules are.
+    tables = (block for block in blocks if isinstance(block, Table))
+    return all(is_there(t) or is_there(as_first_written(t, envelope)) for t in tables)
 
 
 def _is_as_written(envelope: Envelope, run: Run, path: Path) -> bool:

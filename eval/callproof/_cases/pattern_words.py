@@ -1,12 +1,13 @@
 """Patterns in plain words, and the parts of a value that break one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from callproof._cases.match import MISSING, matches, operator_of
 from callproof._cases.regex_examples import examples_of
 from callproof._json_data import Object, as_list, brief, dumps
+from callproof._text import listing
 
 LONGEST_VALUE = 4000  # of a model's; what a case expects is never cut
 _MOST_EXAMPLES = 4
@@ -33,11 +34,6 @@ _LIMITS = {
     "required": "has a value for {}",
     "enum": "is one of {}",
 }
-
-
-def listing(parts: Iterable[str], last: str = "and") -> str:
-    *others, final = parts
-    return f"{', '.join(others)} {last} {final}" if others else final
 
 
 def is_literal(pattern: object) -> bool:

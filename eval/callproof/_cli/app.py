@@ -130,12 +130,12 @@ def _dispatch(arguments: list[str]) -> int:
         raise errors.InvalidInputError(advice_on(first) or unknown)
     else:
         names, arguments = ["run"], ["run", *arguments]
-    command = typer.main.get_command(_app(names))
+    command = typer.main.get_command(app_of(names))
     code = command.main(_repeat_list_flags(arguments), "callproof", standalone_mode=False)
     return code if isinstance(code, int) else 0
 
 
-def _app(names: list[str]) -> typer.Typer:
+def app_of(names: list[str]) -> typer.Typer:
     app = typer.Typer(
         add_completion=False,
         rich_markup_mode=None,

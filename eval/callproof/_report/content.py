@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from callproof._cases.pattern_words import listing
 from callproof._kinds import kind_of
 from callproof._model.outputs import CompareResult
 from callproof._model.records import Side
@@ -13,6 +12,7 @@ from callproof._results.folder import Run
 from callproof._results.headline import headline
 from callproof._results.outcomes import case_results
 from callproof._results.summary import scope_of
+from callproof._text import listing
 
 _PRIVATE_SETTINGS = ("base_url", "judge.base_url")  # a report is for sharing
 

@@ -10,6 +10,7 @@ from callproof._report.comparison import shown_ranks
 from callproof._report.render import render_page
 from callproof._results.blocks import Block, Items, Table, Text, with_content
 from callproof._results.figures import rate_text
+from callproof._text import listing
 
 _EVIDENCE = {
     "verified": "✓ verified",
@@ -17,6 +18,7 @@ _EVIDENCE = {
     "claimed": "claim only",
     "failed": "✗ does not verify",
 }
+_MOST_LEADERS = 3
 _IDLE = "It does no better than doing nothing."
 _NOTE = (
     "A rank is one more than the number of results shown to be better; = marks a shared rank. "
@@ -38,6 +40,7 @@ def _ranked(rows: list[LeaderboardRow]) -> Iterable[tuple[str, LeaderboardRow]]:
 
 def leaderboard_blocks(board: Leaderboard) -> Iterator[Block]:
     yield Text(f"Leaderboard: {board['scope']}", "title")
+    yield Text(_headline(board))
     yield _table(board, board["rows"])
     for group in board["apart"]:
         yield Text(f"Ranked apart, as the prompt was changed: {group['prompt']}", "title")
@@ -47,6 +50,15 @@ def leaderboard_blocks(board: Leaderboard) -> Iterator[Block]:
     unranked = [f"{row['source']}: {row['fault'] or _IDLE}" for row in rows if not row["rank"]]
     yield Items("Not ranked", unranked)
     yield Items("Left out", board["left_out"])
+
+
+def _headline(board: Leaderboard) -> str:
+    leaders = [_name(row) for row in board["rows"] if row["rank"] == 1]
+    if not leaders:
+        return "No result can be ranked."
+    if len(leaders) > _MOST_LEADERS:
+        return f"{len(leaders)} results share the first rank."
+    return f"No result is shown to be better than {listing(leaders, 'or')}."
 
 
 def _table(board: Leaderboard, ranked: list[LeaderboardRow]) -> Table:
@@ -78,9 +90,9 @@ def _chart(board: Leaderboard) -> Chart:
 
 
 def leaderboard_html(board: Leaderboard) -> Iterator[str]:
-    _, *blocks = with_content(leaderboard_blocks(board))
+    _, _, *blocks = with_content(leaderboard_blocks(board))
     values = {"scope": board["scope"], "measure": board["measure"], "chart": _chart(board)}
-    return render_page("leaderboard.html", blocks=blocks, **values)
+    return render_page("leaderboard.html", headline=_headline(board), blocks=blocks, **values)
 
 
 def leaderboard_svg(board: Leaderboard) -> str:

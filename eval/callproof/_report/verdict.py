@@ -6,11 +6,10 @@ Every number of points in them is of the whole score, which is of 100.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from callproof._cases.pattern_words import listing
 from callproof._model.outputs import CompareResult, PairedTest
 from callproof._results.figures import signed
 from callproof._results.headline import MOST_CATEGORIES
-from callproof._text import count, first_lines
+from callproof._text import count, first_lines, listing
 
 FEWEST_FAMILIES = 6  # fewer cannot reach p < 0.05
 _HEADLINES = {

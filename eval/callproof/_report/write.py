@@ -15,7 +15,7 @@ from callproof._report.leaderboard import leaderboard_blocks, leaderboard_html, 
 from callproof._report.markdown import markdown_report
 from callproof._report.retold import retold
 from callproof._results.blocks import as_markdown
-from callproof._results.folder import open_run
+from callproof._results.folder import Run, open_run
 from callproof._text import replacing
 from callproof.errors import InvalidInputError
 
@@ -43,8 +43,10 @@ def write_report(
     elif suite:
         raise InvalidInputError("--suite is for a leaderboard of model repos or cards.")
     else:
-        report = Report([retold(open_run(name)) for name in names], side, overlap=overlap)
-        forms, result = _of_runs(report, max_cases)
+        runs = [open_run(name) for name in names]
+        forms, result = _of_runs(
+            runs, Report(list(map(retold, runs)), side, overlap=overlap), max_cases
+        )
     for form, path in files.items():
         if path == _STDOUT:
             listener().write(forms[form]())
@@ -54,7 +56,7 @@ def write_report(
     return {"files": {form: str(path) for form, path in files.items()}, **result}
 
 
-def _of_runs(report: Report, max_cases: int) -> tuple[_Forms, ReportResult]:
+def _of_runs(runs: list[Run], report: Report, max_cases: int) -> tuple[_Forms, ReportResult]:
     for warning in report.warnings:
         warn(warning)
     forms: _Forms = {
@@ -63,7 +65,11 @@ def _of_runs(report: Report, max_cases: int) -> tuple[_Forms, ReportResult]:
         "svg": lambda: [svg_report(report)],
         "junit": lambda: [junit_report(report)],
     }
-    return forms, {"runs": [e.envelope for e in report.entries], "comparison": report.comparison}
+    envelopes = [  # as they are stored, though a page may word them anew
+        entry.envelope if entry.run is run else entry.kind.envelope(run)
+        for run, entry in zip(runs, report.entries, strict=True)
+    ]
+    return forms, {"runs": envelopes, "comparison": report.comparison}
 
 
 def _of_cards(board: Leaderboard) -> tuple[_Forms, ReportResult]:

@@ -6,12 +6,12 @@ Every number in them is in points of 100, so the score and the losses add up.
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from callproof._cases.pattern_words import listing
 from callproof._model.case import CATEGORIES
 from callproof._model.causes import NO_GRADE, WHOSE
 from callproof._model.envelope import Envelope
 from callproof._model.records import FULL_POINTS, Side
 from callproof._results.figures import of_100, score_on
+from callproof._text import listing
 
 _WORDS = {
     "model": "the model lost {}",

@@ -99,7 +99,8 @@ def remarks_on(envelope: Envelope) -> Iterator[Text]:
         )
     if dialects := envelope["leaked_dialects"]:
         cases = count(sum(dialects.values()), "case")
-        left = f"In {cases} the server passed a call on as plain text ({' and '.join(dialects)} markup)."
+        markups = " and ".join(dialects)
+        left = f"In {cases} the server passed a call on as plain text ({markups} markup)."
         if envelope["shim_score"] > envelope["final_score"]:
             yield Text(
                 f"The server is losing tool calls. {left} A client never runs those.", "alert"
