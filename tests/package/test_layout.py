@@ -108,7 +108,7 @@ def test_nothing_outside_asks_which_kind_of_run_it_has():
         r"""(?:\[|get\()["'](?:benchmarks?|judged)["']"""
     )
     # A comparison's `benchmarks` are whatever parts a kind names, and are never tested for.
-    allowed = ("_kinds/", "_model/", "_report/compare", "_report/verdict")
+    allowed = ("_kinds/", "_model/", "_report/pair", "_report/verdict")
     asking = [
         f"{path}: {found}"
         for path in source_files()

@@ -16,6 +16,7 @@ from callproof._model.causes import DEPLOYMENT_CAUSES, UNKNOWN_CAUSES
 from callproof._model.messages import Call, Message, Prompt, Reply
 from callproof._model.rules import RULE_SETS, current_rules
 from callproof._wire.requests import WIRES
+from callproof._wire.wire import Wire
 from callproof.shim._markup import NEWEST_EDITION
 from support import ROOT
 from support.cards import edit
@@ -98,14 +99,11 @@ def test_a_server_is_one_profile(changed_copy, serve):
     assert spawn("verify", "latest", env=env).code == 0
 
 
-class Terse:
+class Terse(Wire):
     """An API that shares no key with chat, but for the `messages` that the fake endpoint reads."""
 
     route = "chat/completions"
-    passes_server_fields = True
-
-    def headers(self, key):
-        return {}
+    public_fields = ("say", "do")
 
     def settings(self, model, options, profile):
         return {"model": model, "heat": options.temperature}
@@ -123,9 +121,6 @@ class Terse:
 
     def assembler(self, request):
         return None
-
-    def public(self, response):
-        return {name: response[name] for name in ("say", "do")}
 
 
 def test_a_wire_is_one_class_and_a_line(monkeypatch, serve, hub):

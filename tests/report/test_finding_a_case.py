@@ -136,6 +136,6 @@ def test_the_inside_of_a_case_blames_the_server_as_its_row_does(open_report, ser
     assert opened(page).locator(".why").inner_text() == "markup left unparsed (server)"
     raw, shim = opened(page).locator(".grade").all_inner_texts()
     assert "The server's fault: markup left unparsed." in raw and "The text holds" in raw
-    assert shim.strip() == "shim pass"
+    assert shim.startswith("shim pass")
     page.click("[data-name=c1] > summary")
     assert page.inner_text("[data-name=c1] .call") == 'ping({"host": "لندن"})'

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from callproof._model.causes import NO_GRADE, WHOSE, label_of
 from callproof._model.records import FULL_POINTS
-from callproof._report.compare import change_in
 from callproof._report.content import Report
+from callproof._report.pair import change_in
 from callproof._report.purposes import purposes
 from callproof._report.transcript import ShownTranscript, shown_transcripts
 from callproof._results.figures import category_name

@@ -22,6 +22,7 @@ _MOST_LEADERS = 3
 _IDLE = "It does no better than doing nothing."
 _NOTE = (
     "A rank is one more than the number of results shown to be better; = marks a shared rank. "
+    "Raw grades what a client gets, and shim what the model wrote. "
     "Verified means that the published transcripts give the card's numbers. "
     "It cannot prove which model wrote them."
 )

@@ -10,10 +10,10 @@ from callproof._report.compare import (
     check_same_judge,
     gate_figures,
     idle_score_of,
-    in_points,
     shared_cases,
 )
 from callproof._report.labels import labels_of
+from callproof._report.pair import in_points
 from callproof._results.baseline import is_idle
 from callproof._results.measures import well_formed_of
 from callproof._results.outcomes import AnyRun, CaseResult, CaseResults, case_results

@@ -119,12 +119,10 @@ def likely_fixes(*envelopes: Envelope) -> Items:
 def trial_table(trials: Trials) -> Table:
     rates = [rate for row in trials["by_k"] for rate in (row["pass_hat_k"], row["pass_at_k"])]
     sides = SIDES if any(rate["raw"] != rate["shim"] for rate in rates) else SIDES[:1]
-    header, rows = ["k"], [[str(row["k"])] for row in trials["by_k"]]
+    header, rows = ["Of k trials"], [[str(row["k"])] for row in trials["by_k"]]
     for side in sides:
-        header += [
-            f"{side.title()} pass^k, all of k pass",
-            f"{side.title()} pass@k, any of k passes",
-        ]
+        which = f", {side}" if len(sides) > 1 else ""
+        header += [f"All pass (pass^k){which}", f"One or more pass (pass@k){which}"]
         for cells, row in zip(rows, trials["by_k"], strict=True):
             cells.append(rate_text(row["pass_hat_k"][side], row["pass_hat_k_interval"][side]))
             cells.append(rate_text(row["pass_at_k"][side], row["pass_at_k_interval"][side]))

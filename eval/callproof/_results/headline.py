@@ -11,7 +11,7 @@ from callproof._model.causes import NO_GRADE, WHOSE
 from callproof._model.envelope import Envelope
 from callproof._model.records import FULL_POINTS, Side
 from callproof._results.figures import of_100, score_on
-from callproof._text import listing
+from callproof._text import count, listing
 
 _WORDS = {
     "model": "the model lost {}",
@@ -25,12 +25,12 @@ MOST_CATEGORIES = 3
 def headline(envelope: Envelope, side: Side = "raw") -> list[str]:
     score, (low, high) = score_on(envelope, side)
     total = envelope["scores"]["max_points"] // FULL_POINTS
-    what = "trials" if total > envelope["total_scenarios"] else "cases"
+    what = "trial" if total > envelope["total_scenarios"] else "case"
     lead = "The score" if side == "raw" else "The shim score"
     lead += "" if envelope["complete"] else " so far"
     return [
         f"{lead} is {score} of 100 (95% interval {low:.0f} to {high:.0f}). "
-        f"It passes {envelope['passed'][side]:,} of {total:,} {what}.",
+        f"It passes {envelope['passed'][side]:,} of {count(total, what)}.",
         *(_losses(envelope) if side == "raw" else ()),
     ]
 
@@ -48,7 +48,7 @@ def _losses(envelope: Envelope) -> Iterator[str]:
         for side, points in lost.items()
         if points or side != "unknown"
     )
-    yield f"Of the other {rest} {'point' if rest == 1 else 'points'}, {listing(parts)}."
+    yield f"Of the other {count(rest, 'point')}, {listing(parts)}."
     rows = envelope["scores"]["category_scores"]
     by_category = Counter({row["category"]: row["max"] - row["earned"] for row in rows})
     worst = [(name, points) for name, points in by_category.most_common(MOST_CATEGORIES) if points]

@@ -10,18 +10,14 @@ from callproof._wire.chat_replies import read_completion, read_message
 from callproof._wire.chat_stream import ChatAssembler
 from callproof._wire.chat_tokens import split_tokens
 from callproof._wire.profile import Profile
-from callproof._wire.wire import Assembler, Tokens, sampling_fields
+from callproof._wire.wire import Assembler, Tokens, Wire, sampling_fields
 
-_PUBLIC = ("model", "provider", "choices", "usage")
 _STREAMED: Object = {"stream": True, "stream_options": {"include_usage": True}}
 
 
-class Chat:
+class Chat(Wire):
     route = "chat/completions"
-    passes_server_fields = True
-
-    def headers(self, key: str | None) -> dict[str, str]:
-        return {}
+    public_fields = ("model", "provider", "choices", "usage")
 
     def settings(self, model: str, options: Options, profile: Profile) -> Object:
         body: Object = {"model": model}
@@ -63,9 +59,6 @@ class Chat:
 
     def assembler(self, request: Object) -> Assembler:
         return ChatAssembler(request.get("tools", ()))
-
-    def public(self, response: Object) -> Object:
-        return {name: response[name] for name in _PUBLIC if name in response}
 
     def stream_faults(self, events: Sequence[Object], text: str) -> Iterator[str]:
         choices = [choice for event in events for choice in as_list(event.get("choices") or [])]

@@ -13,7 +13,7 @@ from callproof._wire.sse import joined, parse_body, unnamed_events
 from callproof._wire.wire import (
     NO_PARAMETERS,
     Assembler,
-    Tokens,
+    Wire,
     numbers_at,
     objects_in,
     reply_of,
@@ -21,7 +21,6 @@ from callproof._wire.wire import (
     text_sent_back,
 )
 
-_PUBLIC = ("type", "role", "model", "content", "stop_reason", "usage")
 _THOUGHTS = ("thinking", "redacted_thinking")
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded", "refusal")  # the last is a filter's
 _ORDINARY = ("", "end_turn", "stop_sequence", "tool_use", *_CUT_OFF)
@@ -41,8 +40,9 @@ _DELTAS = {
 }
 
 
-class Messages:
+class Messages(Wire):
     route = "messages"
+    public_fields = ("type", "role", "model", "content", "stop_reason", "usage")
     passes_server_fields = False
 
     def headers(self, key: str | None) -> dict[str, str]:
@@ -101,14 +101,8 @@ class Messages:
             usage=Usage(prompt_tokens, written, cached_tokens=counts.get("cached")),
         )
 
-    def split_tokens(self, response: object) -> tuple[object, Tokens | None]:
-        return response, None
-
     def assembler(self, request: Object) -> Assembler:
         return _Assembler()
-
-    def public(self, response: Object) -> Object:
-        return {name: response[name] for name in _PUBLIC if name in response}
 
     def stream_faults(self, events: Sequence[Object], text: str) -> Iterator[str]:
         yield from unnamed_events(events, text)

@@ -14,7 +14,7 @@ from callproof._wire.sse import joined
 from callproof._wire.wire import (
     NO_PARAMETERS,
     Assembler,
-    Tokens,
+    Wire,
     numbers_at,
     objects_in,
     reply_of,
@@ -22,7 +22,6 @@ from callproof._wire.wire import (
     text_sent_back,
 )
 
-_PUBLIC = ("object", "model", "status", "incomplete_details", "output", "usage")
 _ENDS = ("response.completed", "response.incomplete", "response.failed")
 _FEWEST_TOKENS = 16  # OpenAI refuses a lower limit
 _USAGE_PATHS = {
@@ -37,12 +36,9 @@ _TEXT_DELTA, _ARGUMENTS_DELTA = (
 )
 
 
-class Responses:
+class Responses(Wire):
     route = "responses"
-    passes_server_fields = True
-
-    def headers(self, key: str | None) -> dict[str, str]:
-        return {}
+    public_fields = ("object", "model", "status", "incomplete_details", "output", "usage")
 
     def settings(self, model: str, options: Options, profile: Profile) -> Object:
         body = {"model": model, **sampling_fields(options), "stream": options.stream or None}
@@ -108,14 +104,8 @@ class Responses:
             usage=usage,
         )
 
-    def split_tokens(self, response: object) -> tuple[object, Tokens | None]:
-        return response, None
-
     def assembler(self, request: Object) -> Assembler:
         return _Assembler()
-
-    def public(self, response: Object) -> Object:
-        return {name: response[name] for name in _PUBLIC if name in response}
 
     def stream_faults(self, events: Sequence[Object], text: str) -> Iterator[str]:
         """The official client's helper finds an event's item by its place in `output`."""

@@ -39,10 +39,12 @@ class Assembler(Protocol):
 
 class Wire(Protocol):
     route: str  # below the base URL
-    passes_server_fields: bool  # whether a server reads fields of its own, such as a cache switch
+    public_fields: tuple[str, ...]  # those of a response that may be published
+    passes_server_fields: bool = True  # whether a server reads its own, such as a cache switch
 
     def headers(self, key: str | None) -> dict[str, str]:
         """Those that it needs, besides the key as a bearer token."""
+        return {}
 
     def settings(self, model: str, options: Options, profile: Profile) -> Object:
         """The fields that every request of a run carries. A None is left out."""
@@ -58,11 +60,12 @@ class Wire(Protocol):
 
     def split_tokens(self, response: object) -> tuple[object, Tokens | None]:
         """A response without the tokens that a profile's `sources` ask for, and those."""
+        return response, None
 
     def assembler(self, request: Object) -> Assembler: ...
 
     def public(self, response: Object) -> Object:
-        """The part of a response that may be published."""
+        return {name: response[name] for name in self.public_fields if name in response}
 
     def stream_faults(self, events: Sequence[Object], text: str) -> Iterator[str]:
         """Each way in which a stream breaks the API's rules. `text` is all of it, as it came."""

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from callproof._cases.arguments import unasked
 from callproof._cases.checks.base import ANY_TOOL, TURN, Check, Demand, show_calls, written_checks
+from callproof._cases.checks.filter_words import for_a_judge, in_plain_words, tersely
 from callproof._cases.checks.missing import missing_call, overdue_call
 from callproof._cases.conversation import Attempt, Conversation
 from callproof._cases.match import lookup, matches
@@ -17,8 +18,6 @@ from callproof._cases.pattern_words import (
     contrast,
     distance,
     mismatches,
-    predicate,
-    whose,
 )
 from callproof._cases.schema_parts import OBJECT, TEXT, definition, described, list_of, whole_number
 from callproof._json_data import Object, as_list, brief, dumps
@@ -43,15 +42,6 @@ _TIMES = {
     "prefixItems": [whole_number(0, 1000), {"type": ["integer", "null"], "minimum": 0}],
     "minItems": 2,
     "maxItems": 2,
-}
-_CLAUSES = {
-    "args": "with arguments matching",
-    "free": "and any value for",
-    "result": "with a result matching",
-    "times": "this many times (a pair is the least and the most):",
-    "turn": "in user turn",
-    "after": "only after",
-    "if": "while the state matches",
 }
 
 
@@ -97,33 +87,13 @@ class _ToolCheck(Check):
         return key not in self.written or matches(self.written[key], value, talk.scope(attempt))
 
     def describe(self, talk: Conversation) -> str:
-        words: str = "any tool" if self.value == ANY_TOOL else self.value
-        if not talk.rules.explains:
-            return self._described_tersely(words)
-        if args := self.written.get("args"):
-            words += f" {whose(args, 'input')}"
-        if "result" in self.written:
-            words += f", with a result that {predicate(self.written['result'])},"
-        if "if" in self.written:
-            words += f" in a state {whose(self.written['if'])}"
-        words += f" in turn {self.written['turn']}" if "turn" in self.written else ""
-        words += f" after {self.prerequisite.value}" if self.prerequisite else ""
-        return words.removesuffix(",")
-
-    def _described_tersely(self, words: str) -> str:
-        """As the earlier rules did, whose stored runs hold these words."""
-        if (args := self.written.get("args")) is not None:
-            keys = args.get("$keys")
-            words += f" with the keys {', '.join(keys)}" if keys else f" {brief(args)}"
-        for key, lead in (("result", "answered"), ("if", "in state"), ("turn", "in turn")):
-            if key in self.written:
-                words += f" {lead} {brief(self.written[key], 80)}"
-        return f"{words} after {self.prerequisite.value}" if self.prerequisite else words
+        tool: str = "any tool" if self.value == ANY_TOOL else self.value
+        words = tool + (in_plain_words if talk.rules.explains else tersely)(self.written)
+        after = f" after {self.prerequisite.value}" if self.prerequisite else ""
+        return words + after if after or not talk.rules.explains else words.removesuffix(",")
 
     def words(self) -> str:
-        given = [key for key in _CLAUSES if key in self.written]
-        clauses = "".join(f" {_CLAUSES[key]} {dumps(self.written[key])}" for key in given)
-        return f"{self.sentence.format(dumps(self.value))}{clauses}."
+        return f"{self.sentence.format(dumps(self.value))}{for_a_judge(self.written)}."
 
     def patterns(self) -> list[object]:
         return [self.written[key] for key in ("args", "result", "if") if key in self.written]
