@@ -1,4 +1,4 @@
-"""How often a verdict names the true side, for the table in docs/blame.md.
+"""How often a verdict names the true side, for the table in docs/measurements.md.
 
 python scripts/blame_table.py                   on llama-server and Ollama, which it starts
 python scripts/blame_table.py --write DIR       write the puppet, for a server of your own

@@ -1,4 +1,4 @@
-"""Write the table of docs/doctor.md: what the doctor finds on three real servers.
+"""Write the table of docs/measurements.md on what the doctor finds on three real servers.
 
 python scripts/doctor_table.py TRANSFORMERS
 
@@ -28,7 +28,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 servers, llama = (importlib.import_module(f"support.{name}") for name in ("puppet", "llama"))
 
-PAGE = ROOT / "docs" / "doctor.md"
+PAGE = ROOT / "docs" / "measurements.md"
 CONTEXT = 4096
 CALLPROOF = [sys.executable, "-m", "callproof"]
 
@@ -95,7 +95,8 @@ def main() -> None:
             visits[f"Ollama {visit[0]['server']['build']}"] = visit
         with on_transformers(program, folder) as url:
             visits[f"transformers serve {version}"] = examined(url)
-    PAGE.write_text(re.sub(r"(?m)^\| Check \|.*\n(\|.*\n)*", table(visits), PAGE.read_text()))
+    earlier = r"(?m)^\| Check \| llama-server.*\n(\|.*\n)*"
+    PAGE.write_text(re.sub(earlier, table(visits), PAGE.read_text()))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""`--fast`, `--cache` and `--perf` against known answers. docs/performance.md has the method.
+"""`--fast`, `--cache` and `--perf` against known answers. docs/measurements.md has the method.
 
 python scripts/measure_server.py delays          --perf beside an endpoint with known delays
 python scripts/measure_server.py timings         --perf beside llama-server's own timings

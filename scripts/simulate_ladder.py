@@ -1,4 +1,4 @@
-"""Measure a ladder's verdicts on seeded simulations, and print the table of docs/statistics.md.
+"""Measure a ladder's verdicts on seeded simulations, for docs/measurements.md.
 
 python scripts/simulate_ladder.py [--repeats N] [--families N]
 """

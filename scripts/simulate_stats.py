@@ -1,4 +1,4 @@
-"""Measure the statistics on seeded simulations, and print the tables of docs/statistics.md.
+"""Measure the statistics on seeded simulations, and print the tables of docs/measurements.md.
 
 python scripts/simulate_stats.py [--repeats N]
 """

@@ -1,4 +1,4 @@
-"""What the runner costs, beside its peers and the floor. docs/performance.md has the method.
+"""What the runner costs, beside its peers and the floor. docs/measurements.md has the method.
 
 python scripts/bench_runner [cpu] [startup] [busy] [scale]
 

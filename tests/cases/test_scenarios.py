@@ -65,7 +65,7 @@ def test_wrong_words_after_the_right_calls_lose(cases):
             if is_tried and grade(perform(case, script(cheat.steps))).outcome == "pass":
                 passing[cheat.name].add(case.name)
         assert isinstance(steps[-1], str), f"{case.name} ends without a reply"
-    print({name: len(names) for name, names in passing.items()})  # docs/scenarios.md has these
+    print({name: len(names) for name, names in passing.items()})  # for docs/measurements.md
     assert [name for name in most if len(passing[name]) > most[name] * len(cases)] == []
 
 

@@ -1,4 +1,4 @@
-"""What the doctor finds on real servers is what docs/doctor.md says that it finds."""
+"""What the doctor finds on real servers is what the docs say that it finds."""
 
 import re
 
@@ -36,15 +36,15 @@ def examined(server, folder, *flags):
 
 
 def documented(server):
-    rows = re.findall(r"(?m)^\| (.+) \|$", (ROOT / "docs" / "doctor.md").read_text())
-    cells = [row.split(" | ") for row in rows]
-    header = next(row for row in cells if row[0] == "Check" and server in row[1] + row[2])
+    page = (ROOT / "docs" / "measurements.md").read_text()
+    table = re.search(r"(?m)^\| Check \| llama-server.*\n(\|.*\n)*", page)[0]
+    header, *rows = (line.strip("| ").split(" | ") for line in table.splitlines())
     column = next(n for n, title in enumerate(header) if title.startswith(server))
     return {
         (row[0].strip("`"), api)
-        for row in cells[cells.index(header) :]
+        for row in rows
         for api in APIS
-        if len(row) == len(header) and (api in row[column] or row[column] == "all")
+        if api in row[column] or row[column] == "all"
     }
 
 

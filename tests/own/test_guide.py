@@ -39,6 +39,9 @@ def test_a_log_becomes_a_failing_then_passing_test_and_a_gate(url):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     env, failures = os.environ | {"BASE_URL": url, "MODEL": "fake", "PATH": path}, []
     for prose, language, text in re.findall(r"(.*?)```(\w+)\n(.*?)```", STORY, re.DOTALL):
+        if language == "text":
+            assert all(part.strip() in failures[-1] for part in text.split("…")), failures[-1]
+            continue
         if language != "sh":
             Path(re.search(r"Save (?:it|this) as `(.*?)`", prose)[1]).write_text(text)
             continue

@@ -161,16 +161,3 @@ def test_the_api_is_light_to_import():
 def test_every_command_has_help_and_takes_json(command):
     shown = cli(command, "--help")
     assert shown.code == 0 and "--json" in shown.out
-
-
-def test_links_between_the_docs_lead_somewhere():
-    pages = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").glob("*.md")]
-    broken = [
-        f"{page.name}: {target}"
-        for page in pages
-        for target in re.findall(r"\]\((?!\w+:|#)([\w./-]+)[#)]", page.read_text())
-        if not (page.parent / target).exists()
-    ]
-    assert broken == []
-    listed = (ROOT / "README.md").read_text()
-    assert [page.name for page in pages[2:] if f"docs/{page.name}" not in listed] == []

@@ -1,6 +1,6 @@
 """Published replies, replayed through an HTTP endpoint, against the official verdicts.
 
-`pytest -s` prints the figures of docs/benchmarks.md.
+`pytest -s` prints the figures of docs/measurements.md.
 """
 
 import json

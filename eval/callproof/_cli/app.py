@@ -131,7 +131,7 @@ def _dispatch(arguments: list[str]) -> int:
     else:
         names, arguments = ["run"], ["run", *arguments]
     command = typer.main.get_command(app_of(names))
-    code = command.main(_repeat_list_flags(arguments), "callproof", standalone_mode=False)
+    code = command.main(repeat_list_flags(arguments), "callproof", standalone_mode=False)
     return code if isinstance(code, int) else 0
 
 
@@ -155,7 +155,7 @@ def app_of(names: list[str]) -> typer.Typer:
     return app
 
 
-def _repeat_list_flags(arguments: list[str]) -> list[str]:
+def repeat_list_flags(arguments: list[str]) -> list[str]:
     """Typer cannot read `--categories A B`, so write it as `--categories A --categories B`."""
     result: list[str] = []
     flag = None

@@ -104,7 +104,15 @@ def ladder(
 class _LadderTerminal(Terminal):
     """Without a bar, it gives a line now and then in place of one for each case."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._told: set[object] = set()
+
     def event(self, name: str, details: Mapping[str, object]) -> None:
+        if name == "demo_step":  # one that holds for every file is told once
+            if details["message"] in self._told:
+                return None
+            self._told.add(details["message"])
         if name == "scenario_result" and not self.has_bar:
             return output.event(name, **details)
         super().event(name, details)

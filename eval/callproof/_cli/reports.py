@@ -7,6 +7,7 @@ from callproof._cli import output
 from callproof._cli.parameters import JsonFlag, argument, option, switch
 from callproof._events import warn
 from callproof._model.outputs import BaselineResult, CompareResult
+from callproof._results.blocks import Text
 from callproof.errors import CallproofError, InvalidInputError
 
 ShimFlag = Annotated[bool, switch("--shim", "Judge by the shim's grades, not by the raw ones.")]
@@ -53,13 +54,15 @@ def compare(
         blocks, reason = comparison_blocks(result), regression_in(result)
     if fail_on_regression and not reason and (warning := why_it_cannot_fire(result)):
         result["warnings"].append(warning)
+    failures = fail_on_new_failure and new_failures_in(result, is_complete)
     if as_json:
         output.print_json(result)
     else:
-        output.show_blocks(blocks)
+        gate = f"{failures[0].upper()}{failures[1:]}." if failures else "No case got worse."
+        output.show_blocks([Text(gate, "title"), *blocks] if fail_on_new_failure else blocks)
     for warning in result["warnings"]:
         warn(warning)
-    if fail_on_new_failure and (failures := new_failures_in(result, is_complete)):
+    if failures:
         raise CallproofError(f"--fail-on-new-failure: {failures}.", code=errors.GATE_MISSED)
     if fail_on_regression and reason:
         raise CallproofError(f"--fail-on-regression: {reason}.", code=errors.GATE_MISSED)

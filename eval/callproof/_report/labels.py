@@ -53,7 +53,8 @@ def labels_of(runs: Sequence[RunFacts]) -> list[str]:
         lead = "" if name in ("server.quantization", "backend") else f"{name} "
         if name in differing:
             candidates.append([lead + show_setting(name, value) for value in differing[name]])
-    candidates += [[run.id for run in runs], [str(number + 1) for number in range(len(runs))]]
+    candidates.append([run.id.rpartition("-")[2] for run in runs])  # which names a run too
+    candidates.append([str(number + 1) for number in range(len(runs))])
     for notes in candidates:
         pairs = zip(models, notes, strict=True)
         labels = [

@@ -111,7 +111,7 @@ def _notes(result: CompareResult) -> Iterator[str]:
         if result["verdict"] == "worse" and other["side"] == "shim" and other["difference"] >= 0:
             words += " So the drop is in calls that the model made and the server lost."
         yield words
-    if (p := result["p_value"]) is not None and result["difference"]:
+    if (p := result["p_value"]) is not None and p < 1:
         shown = f"{p:.4f}" if 0.045 < p < 0.055 else f"{p:.3g}"
         yield f"Between equal runs, chance alone gives so large a difference with p = {shown}."
 
