@@ -38,7 +38,10 @@ def main(url: str, cases: str, concurrency: str) -> None:
 
         return solve
 
-    samples = [Sample(input=row["user"], target="done") for row in rows]
+    samples = [
+        Sample(input=row.get("user") or row["messages"][0]["content"], target="done")
+        for row in rows
+    ]
     (log,) = inspect_ai.eval(
         inspect_ai.Task(samples, solver=solver(offer_tools)(), scorer=includes()),
         model="openai-api/bench/fake",
