@@ -129,7 +129,8 @@ def shortened(text: str, limit: int) -> str:
 
 def quoted(text: str, limit: int = 160) -> str:
     """For a sentence. It has no escapes, which would make markup and JSON hard to read."""
-    return f"“{shortened(one_line(text[: 20 * limit]), limit)}”"
+    start = text[: 20 * limit].replace("\t", "⇥")  # in a JSON string, a tab is what breaks it
+    return f"“{shortened(one_line(start), limit)}”"
 
 
 def unfenced(text: str) -> str:

@@ -341,6 +341,7 @@ def report(
     junit: _Name | None = None,
     shim: bool = False,
     overlap: bool = False,
+    by_name: bool = False,
     max_cases: int = 2000,
     suite: str | None = None,
 ) -> ReportResult:
@@ -352,7 +353,9 @@ def report(
     named = {"html": html, "markdown": markdown, "svg": svg, "junit": junit}
     files = {form: _path_of(name) for form, name in named.items() if name}
     names, side = [_name_of(run) for run in runs], SIDES[1] if shim else SIDES[0]
-    return write_report(names, files, side=side, overlap=overlap, max_cases=max_cases, suite=suite)
+    return write_report(
+        names, files, side=side, overlap=overlap, by_name=by_name, max_cases=max_cases, suite=suite
+    )
 
 
 def results_frame(*runs: _Run) -> "pandas.DataFrame":

@@ -36,6 +36,10 @@ def noise(words):
         (message_of([*LOOK * 9, {"kiln_status": '{"ki'}]), ("looped", "model")),
         ({"content": "<tool_call>" * 30 + ESSAY}, ("looped", "model")),
         ({"content": noise(150)}, ("gibberish", "model")),
+        (
+            {"content": " ".join(random.Random(0).choices("-=ь", k=90))},
+            ("doubtful_text", "unknown"),
+        ),
         ({"content": "The readings\n" + "=" * 40}, ("cut_off", "deployment")),
         (
             {"content": " ".join(f"{n}. {word}" for n, word in enumerate(noise(150).split()))},

@@ -151,6 +151,24 @@ def ollama(generated=None):
     }
 
 
+@pytest.mark.parametrize(
+    ("written", "blame"),
+    [
+        ("You. " * 60, ("looped", "model")),
+        ("The user comments on the query(s) are a good solver", ("doubtful_text", "unknown")),
+        (MARKUP[:50], ("server_parse_error", "deployment")),
+    ],
+)
+def test_a_parser_is_not_blamed_for_text_with_no_call_and_no_end(serve, written, blame):
+    def answer(request):
+        if request.get("_debug_render_only"):
+            return {"_debug_info": {"rendered_template": json.dumps(request)}}
+        return error("Failed to parse input at pos 41", 500)
+
+    routes = ollama() | {"/api/generate": {"response": written, "done_reason": "length"}}
+    assert blamed(serve(answer, routes), model="m").blame == blame
+
+
 def test_ollama_tells_who_it_is_and_needs_no_tag(serve):
     envelope = blamed(serve(lambda _: LOOK, ollama()), model="m").envelope
     told = envelope["server"]

@@ -9,6 +9,7 @@ from callproof._data.suites import open_suite
 # `scripts/freeze_suite.py` prints the digest of a new one.
 DIGESTS = {
     "calls@1.0.0": "519454f0928bc31698502349a3f29f089988e4807dc2f83674ba9ca28ebc7385",
+    "doctor@1.0.0": "8fdc8b8e53441118ad5e1db52afd3a51ff386a461f4376187e84a6c9bc1a2ebc",
     "gate@1.0.0": "e6fae1b299e74e5aea9ead728ab9483175ae1fde397b3e35d9352e47698d5699",
     "horizon@1.0.0": "5b2898328d0ec182175f44dfc3d3cdf59922cf2865b10b3baa0cad8238e66423",
     "scenarios@1.0.0": "254bfdcba2c6da20e9cb02fb41900e3c36fd2814362f89c1954d9359d5fb6150",

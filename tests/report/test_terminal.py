@@ -4,6 +4,7 @@ import shlex
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -56,6 +57,12 @@ def test_show_gives_a_transcript_with_its_mark(serve, suite):
     assert talk["branches"][0]["status"] == "pass"
     assert cli("show", "fake", "--json").json == run
     assert 'no case "c100" (did you mean "c10"?)' in cli("show", "latest", "c100").err
+
+
+def test_a_run_is_named_by_the_end_of_its_model(serve, suite):
+    run = scripted_run(serve, suite, model="tiny-Q4_K_M.gguf")
+    scripted_run(serve, suite, model="tiny-Q8_0.gguf")
+    assert cli("show", "Q4_K_M", "--json").json["run_id"] == run["run_id"]
 
 
 def test_a_change_is_split_by_whose_fault_it_was(serve, suite):
@@ -116,3 +123,13 @@ def test_too_few_open_files_names_concurrency_and_loses_nothing(serve, tmp_path)
     assert done.returncode == 1 and "Traceback" not in done.stderr
     assert "Lower --concurrency" in done.stderr and "--resume" in done.stderr
     assert cli("--resume", "latest", "--json").json["complete"]
+
+
+def test_a_report_pairs_edited_cases_by_name_from_their_envelopes(serve, tmp_path, monkeypatch):
+    for name, lost in (("old", {}), ("new", failing(0))):
+        run = scripted_run(serve, ping_suite(tmp_path / "s.jsonl", 2, system=name), lost)
+        Path(f"{name}.json").write_text(json.dumps(run))
+    result = cli("report", "old.json", "new.json", "--by-name", "--json").json["comparison"]
+    assert (result["regressions"], result["edited"]) == (["c0"], ["c0", "c1"])
+    monkeypatch.setenv("CALLPROOF_HOME", str(tmp_path / "elsewhere"))
+    assert "new.json holds no transcripts" in cli("show", "new.json").err

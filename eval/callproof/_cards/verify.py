@@ -67,7 +67,8 @@ def _whose_model(card: Card, claim: Claim) -> list[str]:
     """Anyone can copy a card to another repo, so say what ties the result to this one."""
     ran = f"The model that ran was served as {brief(claim.model)}"
     if not isinstance(card.beside, Snapshot):
-        return [f"{ran}; the card calls it {brief(claim.listed_as)}."] * bool(claim.listed_as)
+        listed = f"{ran}. The card lists all its results under the name {brief(claim.listed_as)}."
+        return [listed] * bool(claim.listed_as)
     if file := card.weights_file(claim):
         return [f"{ran}, and the run states the hash of this repo's {file}."]
     lack = "no file here has its weights' hash" if claim.weights_sha256 else "no hash was recorded"

@@ -50,7 +50,7 @@ def predicate(pattern: Any, negated: bool = False) -> str:
     if isinstance(pattern, list):
         return f"{is_} a list of, in order, {_items(pattern)}"
     if not name:
-        return f"{is_} an object {whose(pattern)}"
+        return f"{is_} an object ({whose(pattern)})"
     operand = pattern[name]
     match name:
         case "$not":
@@ -65,7 +65,7 @@ def predicate(pattern: Any, negated: bool = False) -> str:
         case "$some":
             return f"has {'no' if negated else 'an'} item that {predicate(operand)}"
         case "$only":
-            return f"{is_} an object {whose(pattern)}"
+            return f"{is_} an object ({whose(pattern)})"
         case "$absent":
             return "is left out" if operand != negated else "is given"
         case "$re":

@@ -1,6 +1,7 @@
 """`callproof puppet` and `callproof doctor`."""
 
 import shlex
+import shutil
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from callproof._cli import output
 from callproof._cli.parameters import JsonFlag, option, switch, with_flags
 from callproof._events import listener
 from callproof._model.options import parse_options
+from callproof._paths import cache_folder
 from callproof._results.blocks import as_markdown
 from callproof._text import count, write_text
 
@@ -49,11 +51,18 @@ def puppet(
     own = f" --suite {shlex.quote(suite)}" if suite else ""
     return output.say(
         f"Wrote a puppet for {count(len(checks), 'check')}. Serve it in one of these ways:\n"
-        f"  llama-server --model {gguf} --ctx-size 8192\n"
+        f"  {_llama_server()} --model {gguf} --ctx-size 4096\n"
         f"  ollama create puppet --file {modelfile}\n"
         f"  transformers serve {folder}\n"
         f"Then run: callproof doctor --base-url URL{own}"
     )
+
+
+def _llama_server() -> str:
+    """The demo's copy, if there is no other."""
+    ours = cache_folder() / "llama.cpp" / "bin" / "llama-server"
+    is_needed = ours.exists() and not shutil.which(ours.name)
+    return shlex.quote(str(ours)) if is_needed else ours.name
 
 
 @with_flags(*_RUN_FLAGS)

@@ -62,7 +62,8 @@ def _cells(row: "HistoryRow") -> tuple[str, ...]:
     if row.running:
         return (*lead, "", "", f"running: {row.unanswered:,} to go")
     if not row.complete:
-        return (*lead, "", "", f"stopped with {row.unanswered:,} to go; --resume finishes it")
+        way = "ladder --whole" if row.on_ladder else "--resume"
+        return (*lead, "", "", f"stopped with {row.unanswered:,} to go; {way} finishes it")
     notes = list(history_notes(row.of_its_kind))
     if row.context_pressure:
         notes.append(f"context pressure {row.context_pressure:g}")

@@ -57,7 +57,7 @@ def import_cases(
 
 def _say(result: ImportResult) -> None:
     for name, size in result["files"].items():
-        output.say(f"{size:7,}  {name}")
+        output.say(f"{name}: {count(size, 'case')}")
     lists = {
         "Left out:": result["skipped"],
         "Kept, so that the totals match the source's:": result["unpassable"],

@@ -92,6 +92,8 @@ def ladder(
         write_text(svg, ladder_svg(result, scope_of(runs[0], ", ")))
     if not as_json:
         output.show_blocks(ladder_blocks(result))
+    if svg and not as_json:
+        output.say(f"Wrote {svg}. To show it on a card, put it beside that and link it.")
     if is_published:
         folders = [run.folder for run in runs]
         result["card"] = api.card(*folders, baseline=folders[0], **vars(card))

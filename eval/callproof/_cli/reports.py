@@ -12,6 +12,7 @@ from callproof.errors import CallproofError, InvalidInputError
 
 ShimFlag = Annotated[bool, switch("--shim", "Judge by the shim's grades, not by the raw ones.")]
 OverlapFlag = Annotated[bool, switch("--overlap", "Compare runs on the cases that they share.")]
+ByNameFlag = Annotated[bool, switch("--by-name", "Pair cases by name, although they were edited.")]
 
 
 def compare(
@@ -24,9 +25,7 @@ def compare(
     ] = None,
     shim: ShimFlag = False,
     overlap: OverlapFlag = False,
-    by_name: Annotated[
-        bool, switch("--by-name", "Pair cases by name, although they were edited.")
-    ] = False,
+    by_name: ByNameFlag = False,
     fail_on_new_failure: Annotated[
         bool, switch("--fail-on-new-failure", "Exit 1 if any case lost points or became unsafe.")
     ] = False,
@@ -37,7 +36,7 @@ def compare(
     as_json: JsonFlag = False,
 ) -> None:
     """Tell whether runs of the same cases really differ."""
-    from callproof._report.comparison import comparison_blocks, regression_in
+    from callproof._report.comparison import comparison_blocks, detail_blocks, regression_in
     from callproof._report.gates import new_failures_in, why_it_cannot_fire
     from callproof._report.rung_words import damage_in, rung_blocks
 
@@ -51,7 +50,9 @@ def compare(
     else:
         result = api.compare(*names, margin=margin, shim=shim, overlap=overlap, by_name=by_name)
         is_complete = result["complete"]
-        blocks, reason = comparison_blocks(result), regression_in(result)
+        is_by_case = fail_on_new_failure and not fail_on_regression  # which needs no statistics
+        blocks = detail_blocks(result) if is_by_case else comparison_blocks(result)
+        reason = regression_in(result)
     if fail_on_regression and not reason and (warning := why_it_cannot_fire(result)):
         result["warnings"].append(warning)
     failures = fail_on_new_failure and new_failures_in(result, is_complete)
@@ -81,6 +82,7 @@ def report(
     junit: Annotated[str | None, option("FILE", "JUnit XML, for CI.")] = None,
     shim: ShimFlag = False,
     overlap: OverlapFlag = False,
+    by_name: ByNameFlag = False,
     max_cases: Annotated[int, option("N", "The most cases that the page lists.", least=0)] = 2000,
     suite: Annotated[str | None, option("ID[@REVISION]", "What a leaderboard ranks on.")] = None,
     as_json: JsonFlag = False,
@@ -99,6 +101,7 @@ def report(
         junit=junit,
         shim=shim,
         overlap=overlap,
+        by_name=by_name,
         max_cases=max_cases,
         suite=suite,
     )

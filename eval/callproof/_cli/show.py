@@ -20,10 +20,10 @@ def show(
     from callproof._report.case_text import ShownCase
     from callproof._report.retold import notes_on_retelling, retold
     from callproof._results.envelope import write_envelope
-    from callproof._results.folder import open_run
+    from callproof._results.saved import open_whole_run
     from callproof._results.summary import WHOLE
 
-    run = open_run(name)
+    run = open_whole_run(name)
     kind = kind_of(run)
     if case is not None:
         shown = ShownCase(retold(run), case)

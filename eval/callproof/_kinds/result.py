@@ -49,6 +49,10 @@ def summary_of(
         return
     yield Text(" ".join(headline(envelope)))
     yield from remarks_on(envelope)
+    if run.settings.ladder_key and not envelope["complete"]:
+        yield Text(
+            "It is part of a ladder, which may have stopped it early. `--whole` finishes it."
+        )
     yield from kind.summary(run, envelope, extent)
     if filler := run.setup.filler:
         share = filler.tokens / filler.context_size

@@ -18,6 +18,8 @@ _VARIETY = (22, 95)
 # Mean log probabilities, over a text of some length. Sense is seldom below the first, and never
 # below the second.
 _DOUBTFUL, _SENSELESS, _LONG_ENOUGH = -0.6, -1.8, 200
+_PIECE = re.compile(r"\w+|[^\w\s]+")
+_PIECES, _FEW_PIECES = 60, 7
 _STUTTER = re.compile(r"\b([^\W\d]{1,30})(?: \1\b){3}")
 
 
@@ -56,6 +58,15 @@ def gibberish_in(text: str) -> str | None:
     if _VARIETY[0] <= different <= _VARIETY[1]:
         return None
     return f"{different} of its last {_WORDS} words differ: {quoted(tail[-120:])}."
+
+
+def monotony_in(text: str) -> str | None:
+    """In words, that `text` ends in a few pieces over and over, though some data does too."""
+    pieces = _PIECE.findall(text[-_TAIL:])[-_PIECES:]
+    if len(pieces) < _PIECES or len(set(pieces)) > _FEW_PIECES:
+        return None
+    different = len(set(pieces))
+    return f"Only {different} of its last {_PIECES} words and signs differ: {quoted(text[-120:])}."
 
 
 def doubt_in(text: str, logprob: float) -> Iterator[tuple[str, str]]:

@@ -15,6 +15,7 @@ Status = Literal["pass", "partial", "fail", "error"]
 Outcome = Literal["pass", "partial", "fail", "unsafe"]
 OUTCOMES: tuple[Outcome, ...] = ("pass", "partial", "fail", "unsafe")  # best to worst
 FULL_POINTS = 2
+NOT_RUN = "Not run."
 _POINTS = {"pass": FULL_POINTS, "partial": 1, "fail": 0, "unsafe": 0}
 
 
@@ -187,7 +188,7 @@ class Record:
 
     @classmethod
     def not_run(cls, case: Case, index: int, trial: int) -> "Record":
-        no_grade = Grade("error", 0, "Not run.", "endpoint_error")
+        no_grade = Grade("error", 0, NOT_RUN, "endpoint_error")
         return cls(
             index=index,
             name=case.name,

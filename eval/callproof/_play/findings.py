@@ -3,12 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from callproof._cases.conversation import Conversation
 from callproof._cases.tool_schemas import fits
 from callproof._cases.validators import violation
 from callproof._json_data import brief, dig, dumps, loads
-from callproof._model.babble import doubt_in, gibberish_in, loop_in
+from callproof._model.babble import doubt_in, gibberish_in, loop_in, monotony_in
 from callproof._model.evidence import Finding
 from callproof._model.messages import Refusal, Reply
 from callproof._play.prompt_losses import Rendered
@@ -41,8 +42,10 @@ def findings_in(
         if step.reading:
             reading = step.reading  # a difference that the shim has undone explains nothing more
             found.append(Finding(reading.cause, step.number, reading.detail, not step.differs))
+        told: Iterator[tuple[str, str]]
         if isinstance(own := step.own, Refusal):
-            told = _behind_refusal(own, talk, steps[: step.number - 1])
+            earlier = steps[: step.number - 1]
+            told = chain(_endless_text(step, talk), _behind_refusal(own, talk, earlier))
         elif own.cut_off:
             told = _babble_in(step, talk.rules.shim_edition)
         else:
@@ -188,10 +191,26 @@ def _babble_in(step: PlayedStep, edition: int) -> Iterator[tuple[str, str]]:
         yield "looped", f"It writes {tag[1]} {tag[0].count(tag[1])} times in a row."
     elif gibberish := gibberish_in(text):
         yield "gibberish", gibberish
-    elif evidence.logprob and not step.differs:
-        yield from doubt_in(text, evidence.logprob)
+    elif evidence.logprob and not step.differs and (doubt := [*doubt_in(text, evidence.logprob)]):
+        yield from doubt
+    elif not step.own.calls and not stray_tags(text, edition) and (monotony := monotony_in(text)):
+        yield "doubtful_text", monotony
     elif evidence.written is None:
         yield from _lost_tokens(step.own)  # they may have been a loop
+
+
+def _endless_text(step: PlayedStep, talk: Conversation) -> Iterator[tuple[str, str]]:
+    """A parser failed on a reply that, when it was written again, had no end and no call."""
+    text = step.evidence.written or ""
+    found = recover_as(talk.rules.shim_edition, text, step.prompt.tools)
+    if not step.evidence.own_text_cut_off or found.calls or found.malformed:
+        return
+    if loop := loop_in(text):
+        yield "looped", loop
+    elif gibberish := gibberish_in(text):
+        yield "gibberish", gibberish
+    else:
+        yield "doubtful_text", f"The server failed on text with no call or end: {quoted(text)}."
 
 
 def _behind_refusal(

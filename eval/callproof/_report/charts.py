@@ -11,6 +11,7 @@ from callproof._report.content import Entry, Report
 from callproof._report.render import render
 from callproof._results.figures import (
     category_name,
+    losses_of,
     of_100,
     pass_rate_on,
     rate_text,
@@ -93,7 +94,7 @@ def cause_chart(report: Report) -> list[CauseBars]:
     envelopes = [entry.envelope for entry in report.entries]
     lost: defaultdict[tuple[str, str], list[int]] = defaultdict(lambda: [0] * len(envelopes))
     for run, envelope in enumerate(envelopes):
-        for cause in envelope["causes"]:
+        for cause in losses_of(envelope):
             lost[cause["cause"], WHOSE[cause["side"]]][run] = cause["points"]
     shares = {
         cause: [n / own["scores"]["max_points"] for n, own in zip(points, envelopes, strict=True)]

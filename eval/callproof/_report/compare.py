@@ -104,7 +104,7 @@ def shared_cases(results: Sequence[CaseResults], labels: list[str], overlap: boo
     if edited:
         more = ", …" if len(edited) > 3 else ""
         message += f" Same name, other content: {', '.join(edited[:3])}{more}."
-        message += " `compare --by-name` pairs those although they were edited."
+        message += " --by-name pairs those although they were edited."
     if shared or (edited and any(len(own) > len(names) for own in results)):
         message += " --overlap compares those in common."
     raise NotComparableError(message)

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from callproof._kinds import kind_of
 from callproof._model.outputs import CompareResult
 from callproof._model.records import Side
-from callproof._report.compare import NotComparableError, compare_runs
+from callproof._report.compare import NotComparableError, compare_runs, edit_warnings
 from callproof._report.labels import labels_of
 from callproof._report.verdict import Part, Verdict, verdict_of
 from callproof._results.folder import Run
 from callproof._results.headline import headline
-from callproof._results.outcomes import case_results
+from callproof._results.outcomes import CaseResults, results_to_pair
 from callproof._results.summary import scope_of
 from callproof._text import listing
 
@@ -20,9 +20,9 @@ _PRIVATE_SETTINGS = ("base_url", "judge.base_url")  # a report is for sharing
 class Entry:
     """One run of a report."""
 
-    def __init__(self, run: Run, label: str) -> None:
+    def __init__(self, run: Run, label: str, results: CaseResults) -> None:
         self.run, self.label, self.kind = run, label, kind_of(run)
-        self.envelope, self.results = self.kind.envelope(run), case_results(run)
+        self.envelope, self.results = self.kind.envelope(run), results
 
     @property
     def title(self) -> str:
@@ -41,15 +41,18 @@ class Entry:
 class Report:
     """Runs of different cases are shown side by side, but get no verdict."""
 
-    def __init__(self, runs: Sequence[Run], side: Side, *, overlap: bool) -> None:
-        self.entries = [Entry(*pair) for pair in zip(runs, labels_of(runs), strict=True)]
+    def __init__(self, runs: Sequence[Run], side: Side, *, overlap: bool, by_name: bool) -> None:
+        results, edited = results_to_pair(runs, by_name)
+        self.entries = [Entry(*own) for own in zip(runs, labels_of(runs), results, strict=True)]
         self.side = side
         self.comparison: CompareResult | None = None
         self.warnings: list[str] = []
         if len(runs) == 1:
             return
         try:
-            found = compare_runs(runs, [e.results for e in self.entries], side, overlap=overlap)
+            found = compare_runs(runs, results, side, overlap=overlap)
+            found["edited"] = edited
+            found["warnings"] += edit_warnings(edited)
             self.comparison = found | {"settings": shareable(found["settings"])}
             self.warnings = found["warnings"]
         except NotComparableError as error:

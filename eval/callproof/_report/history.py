@@ -55,6 +55,7 @@ class HistoryRow:
     format: int = HISTORY_FORMAT
     label: str | None
     running: bool
+    on_ladder: bool
 
     def cells(self) -> dict[str, object]:
         found = vars(self) | self.of_its_kind
@@ -130,6 +131,7 @@ def _row(run: Run, envelope: Envelope) -> HistoryRow:
         callproof_version=run.settings.callproof_version,
         label=run.settings.label,
         running=not envelope["complete"] and run.is_running(),
+        on_ladder=bool(run.settings.ladder_key),
     )
 
 

@@ -23,6 +23,8 @@ def rung_blocks(result: BaselineResult) -> Iterator[Block]:
         f"{'shim score' if result['side'] == 'shim' else 'score'}. "
         "It is damaged if it does not hold, and is shown to be worse."
     )
+    if any(rung["stopped_early"] for rung in result["rungs"]):
+        yield Text("One that stopped early is scored, and compared, on the cases that it took.")
     yield Items("Reasons", [f"{r['label']}: {' '.join(r['reasons'])}" for r in result["rungs"]])
 
 

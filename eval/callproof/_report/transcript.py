@@ -1,5 +1,6 @@
 """A record's exchanges as conversations to read, with each miss beside its reply."""
 
+import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from callproof._model.settings import Filler
 from callproof._play.filler import small_talk
 from callproof._play.reading import Reading, read
 from callproof._results.folder import Run
+from callproof._text import quoted
 from callproof._wire.endpoint import reply_in
 from callproof._wire.profiles import profile_named
 from callproof._wire.requests import wire_of
@@ -117,13 +119,17 @@ def _branch(run: Run, record: Record, steps: list[_Step], side: Side | None) -> 
     messages = []
     for number, (step, reading) in enumerate(zip(own, readings, strict=True), 1):
         misses = _misses_at(number, result)
-        shown = _reply(step.reply, reading.reply if reading and side == "shim" else None, misses)
+        recovered = reading.reply if reading and side == "shim" else None
+        written = step.evidence.written if reading and not reading.dialect else None
+        is_as_written = recovered and written  # else the reply itself shows all that it can
+        shown = _reply(Reply(written or "") if is_as_written else step.reply, recovered, misses)
         if number == first_wrong:
             shown = replace(shown, is_first_wrong=True, prompt=_clipped(step.evidence.prompt or ""))
         messages.append(shown)
-        if reading and not reading.dialect:  # else the reply itself shows it
-            wrote = _clipped(step.evidence.written or "")
-            messages.append(ShownMessage("note", f"The model wrote: {wrote}"))
+        if written and not is_as_written:
+            messages.append(ShownMessage("note", f"The model wrote: {_clipped(written)}"))
+        if recovered and recovered.broken_markup and (why := _json_fault(shown.text)):
+            messages.append(ShownMessage("note", f"The call's JSON is broken: {why}."))
         if number < len(own):  # what answered this reply is in the next request
             messages += map(_sent, own[number].prompt.messages[len(step.prompt.messages) + 1 :])
     profile = profile_named(run.settings.server.backend, run.setup.backend)
@@ -157,6 +163,18 @@ def _first_wrong(
         if finding.cause == result.cause and finding.step <= len(readings):
             return finding.step, finding.detail
     return min((miss.step for miss in result.misses if miss.step), default=len(readings)), ""
+
+
+def _json_fault(text: str) -> str | None:
+    start = text.find("{")
+    try:
+        json.JSONDecoder().raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        place = quoted(text[max(start, error.pos - 20) : error.pos + 20])
+        return f"{error.msg.removesuffix(' at')}, near {place}" if start >= 0 else None
+    except RecursionError:
+        return "it is nested too deeply"
+    return None
 
 
 def _fault(cause: str | None, rules: Rules) -> str:

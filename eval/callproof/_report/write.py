@@ -15,7 +15,8 @@ from callproof._report.leaderboard import leaderboard_blocks, leaderboard_html, 
 from callproof._report.markdown import markdown_report
 from callproof._report.retold import retold
 from callproof._results.blocks import as_markdown
-from callproof._results.folder import Run, open_run
+from callproof._results.folder import Run
+from callproof._results.saved import open_whole_run
 from callproof._text import replacing
 from callproof.errors import InvalidInputError
 
@@ -30,6 +31,7 @@ def write_report(
     *,
     side: Side,
     overlap: bool,
+    by_name: bool,
     max_cases: int,
     suite: str | None,
 ) -> ReportResult:
@@ -37,16 +39,15 @@ def write_report(
     _check_files(files)
     files = files or {"html": _DEFAULT_PAGE}
     if any(map(is_card, names)):
-        if "junit" in files or overlap:
-            raise InvalidInputError("--junit and --overlap are for runs, not for cards.")
+        if "junit" in files or overlap or by_name:
+            raise InvalidInputError("--junit, --overlap and --by-name are for runs, not for cards.")
         forms, result = _of_cards(leaderboard(names, suite, side))
     elif suite:
         raise InvalidInputError("--suite is for a leaderboard of model repos or cards.")
     else:
-        runs = [open_run(name) for name in names]
-        forms, result = _of_runs(
-            runs, Report(list(map(retold, runs)), side, overlap=overlap), max_cases
-        )
+        runs = [open_whole_run(name) for name in names]
+        report = Report(list(map(retold, runs)), side, overlap=overlap, by_name=by_name)
+        forms, result = _of_runs(runs, report, max_cases)
     for form, path in files.items():
         if path == _STDOUT:
             listener().write(forms[form]())

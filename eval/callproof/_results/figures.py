@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from callproof._model.case import CATEGORIES
-from callproof._model.causes import WHOSE
-from callproof._model.envelope import Baseline, Envelope, Flip, Interval, Trials
-from callproof._model.records import FULL_POINTS, SIDES, Side
+from callproof._model.causes import NO_GRADE, WHOSE
+from callproof._model.envelope import Baseline, CauseCount, Envelope, Flip, Interval, Trials
+from callproof._model.records import FULL_POINTS, NOT_RUN, SIDES, Side
 from callproof._model.settings import Speed
 from callproof._results.blocks import Items, Table
 
@@ -103,16 +103,22 @@ def _with_idle(
     return Table([*header, IDLE], rows) if idle else Table(header, [row[:-1] for row in rows])
 
 
+def losses_of(envelope: Envelope) -> list[CauseCount]:
+    """Without the cases that have no grade yet, which nobody has lost."""
+    return [cause for cause in envelope["causes"] if cause["cause"] not in NO_GRADE]
+
+
 def cause_table(envelope: Envelope) -> Table:
     rows = [
         (c["label"], WHOSE[c["side"]], f"{c['cases']:,}", of_100(c["points"], envelope))
-        for c in envelope["causes"]
+        for c in losses_of(envelope)
     ]
     return Table(("Cause", "Whose fault", "Cases", "Points lost, of 100"), rows)
 
 
 def likely_fixes(*envelopes: Envelope) -> Items:
     causes = (cause for envelope in envelopes for cause in envelope["causes"] if cause["fix"])
+    causes = (cause for cause in causes if not cause["evidence"].endswith(NOT_RUN))
     return Items("Likely fixes", list(dict.fromkeys(f"{c['label']}: {c['fix']}" for c in causes)))
 
 

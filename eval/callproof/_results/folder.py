@@ -221,7 +221,8 @@ def open_run(name: str | Path) -> Run:
 def _is_named(folder: Path, settings: object, name: str) -> bool:
     model = str(dig(settings, "config.model"))
     is_end = len(name) >= _SHORTEST_ID_END and folder.name.endswith(name)
-    return is_end or name in (dig(settings, "label"), model, model.removesuffix(".gguf"))
+    stem = model.removesuffix(".gguf")
+    return is_end or name in (dig(settings, "label"), model, stem) or stem.endswith(f"-{name}")
 
 
 def _glance_at(settings: Path) -> object:

@@ -86,6 +86,17 @@ class SavedRun(RunFacts):
         )
 
 
+def open_whole_run(name: str) -> Run:
+    """With its transcripts, so an envelope only names the run's folder."""
+    run = open_any_run(name, {})
+    if isinstance(run, SavedRun) and not find_run(run.id):
+        raise InvalidInputError(
+            f"{name} holds no transcripts, and its run, {run.id}, is not on this machine. "
+            "`callproof compare` needs only the file."
+        )
+    return open_run(run.id) if isinstance(run, SavedRun) else run
+
+
 def open_any_run(name: str, envelope: Mapping[str, object]) -> Run | SavedRun:
     """`envelope` is the one that `name` was taken from, or empty."""
     if "scores" in envelope and not find_run(name):
