@@ -133,3 +133,9 @@ def test_a_report_pairs_edited_cases_by_name_from_their_envelopes(serve, tmp_pat
     assert (result["regressions"], result["edited"]) == (["c0"], ["c0", "c1"])
     monkeypatch.setenv("CALLPROOF_HOME", str(tmp_path / "elsewhere"))
     assert "new.json holds no transcripts" in cli("show", "new.json").err
+
+
+def test_a_malformed_call_is_shown_with_what_breaks_it(serve, suite):
+    broken = STEPS["leak"].replace("{}", '{"host": north}')
+    scripted_run(serve, suite, {"c0": broken})
+    assert "JSON is broken: Expecting value, near" in cli("show", "latest", "c0").out

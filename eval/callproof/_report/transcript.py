@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -166,14 +167,13 @@ def _first_wrong(
 
 
 def _json_fault(text: str) -> str | None:
-    start = text.find("{")
-    try:
-        json.JSONDecoder().raw_decode(text, start)
-    except json.JSONDecodeError as error:
-        place = quoted(text[max(start, error.pos - 20) : error.pos + 20])
-        return f"{error.msg.removesuffix(' at')}, near {place}" if start >= 0 else None
-    except RecursionError:
-        return "it is nested too deeply"
+    _, brace, rest = text.partition("{")
+    with suppress(ValueError, RecursionError):  # for which there is no place to show
+        try:
+            json.JSONDecoder().raw_decode(brace + rest if brace else "{}")
+        except json.JSONDecodeError as error:
+            place = quoted(error.doc[max(0, error.pos - 20) : error.pos + 20])
+            return f"{error.msg.removesuffix(' at')}, near {place}"
     return None
 
 
