@@ -146,9 +146,11 @@ def _branch(run: Run, record: Record, steps: list[_Step], side: Side | None) -> 
 
 
 def _misses_at(step: int, result: Grade) -> tuple[Miss, ...]:
-    """A rule that always applies only repeats what a check says of the same reply."""
-    misses = [miss for miss in result.misses if miss.step == step]
-    return tuple([miss for miss in misses if miss.check is not None] or misses)
+    """Where a check faults a call, the rules that always apply would only say so again."""
+    misses = tuple(miss for miss in result.misses if miss.step == step)
+    checked = tuple(miss for miss in misses if miss.check is not None)
+    is_said = any(miss.cause in ("wrong_argument", "needless_call") for miss in checked)
+    return checked if is_said and any(miss.cause == result.cause for miss in checked) else misses
 
 
 def _first_wrong(
