@@ -1,4 +1,4 @@
-"""Files of format 1, as users stored them. They must open whole in every later version.
+"""Files of each format, as users stored them. They must open whole in every later version.
 
 Never regenerate them: add a folder for a new format instead.
 """
@@ -18,6 +18,7 @@ from support.tasks import Bench
 
 STORED = ROOT / "tests" / "fixtures" / "format-1"
 RUNS = sorted(path.name for path in (STORED / "runs").iterdir())
+SECOND = STORED.with_name("format-2")
 
 
 @pytest.fixture
@@ -43,10 +44,10 @@ def test_a_card_verifies(run_id):
     assert result.code == 0, result.out + result.err
 
 
-def stored_run(name):
+def stored_run(name, stored=STORED):
     """A copy in the runs folder."""
-    run_id = json.loads((STORED / "runs" / name / "run.json").read_text())["run_id"]
-    return shutil.copytree(STORED / "runs" / name, Path("home", "runs", run_id).resolve())
+    run_id = json.loads((stored / "runs" / name / "run.json").read_text())["run_id"]
+    return shutil.copytree(stored / "runs" / name, Path("home", "runs", run_id).resolve())
 
 
 def repin(paths, old, new):
@@ -144,3 +145,17 @@ def test_a_source_saved_as_utf_16_gives_the_same_cases():
     built = callproof.build(STORED / "utf-16", "built")
     record = json.loads((STORED / "dataset" / "callproof.json").read_text())
     assert (built["digest"], built["rows"]) == (record["digest"], record["rows"])
+
+
+@pytest.mark.parametrize("name", ["granite-gate", "messages", "responses"])
+def test_a_run_of_format_2_verifies_and_is_shown(name):
+    run = stored_run(name, SECOND)
+    result = cli("verify", run)
+    assert result.code == 0, result.out + result.err
+    assert holds(cli("show", run, "--json").json, json.loads((run / "envelope.json").read_text()))
+
+
+def test_a_card_of_format_2_verifies():
+    stored_run("granite-gate", SECOND)
+    result = cli("verify", SECOND / "card.md")
+    assert result.code == 0, result.out + result.err

@@ -58,7 +58,7 @@ def test_raw_and_shim_rates_on_the_gate(serve, write, raw, shim):
 
 def test_the_text_says_that_the_server_loses_calls(serve):
     shown = gate(serve(reference_player("gate", in_markup("hermes")))).out
-    assert "The server is losing tool calls" in shown and "hermes markup" in shown
+    assert "The server is losing tool calls" in shown and "markup (hermes)" in shown
     assert "12.5% (1/8)" in shown and "67.6% to 100.0%" in shown
     assert "Expected a call to resize_canvas" in shown
 

@@ -56,3 +56,8 @@ def test_a_wrong_selection_is_an_error(flags, says):
     result = cli("--dry-run", "--json", *flags)
     assert (result.code, result.error["error"], result.out) == (1, "invalid_input", "")
     assert says in result.error["message"]
+
+
+def test_past_a_limit_it_still_names_every_flag_that_runs_the_rest():
+    told = cli("--suite", "calls", "--limit", 2, "--dry-run").err
+    assert "To run them all, add --variants all, and leave out --limit." in told

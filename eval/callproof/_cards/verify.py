@@ -16,6 +16,7 @@ from callproof._json_data import brief, dumps_line
 from callproof._model.outputs import Verified, VerifyResult
 from callproof._play.differences import differences
 from callproof._results.folder import find_run, open_run
+from callproof._wire.names import quantization_in
 from callproof.errors import CallproofError, InvalidInputError
 
 _CANNOT_PROVE = (
@@ -63,12 +64,18 @@ def _verify_card(card: Card, local: str | None) -> Iterator[Verified]:
         yield of_the_card.as_json(card.file.origin)
 
 
+def _family(model: str) -> str:
+    """The same for each quantization of a model, which may all share a card."""
+    return model.upper().removesuffix(".GGUF").replace(quantization_in(model) or "", "")
+
+
 def _whose_model(card: Card, claim: Claim) -> list[str]:
     """Anyone can copy a card to another repo, so say what ties the result to this one."""
     ran = f"The model that ran was served as {brief(claim.model)}"
     if not isinstance(card.beside, Snapshot):
         listed = f"{ran}. The card lists all its results under the name {brief(claim.listed_as)}."
-        return [listed] * bool(claim.listed_as)
+        is_other = claim.listed_as and _family(claim.listed_as) != _family(claim.model)
+        return [listed] if is_other else []
     if file := card.weights_file(claim):
         return [f"{ran}, and the run states the hash of this repo's {file}."]
     lack = "no file here has its weights' hash" if claim.weights_sha256 else "no hash was recorded"

@@ -51,10 +51,10 @@ def puppet(
     own = f" --suite {shlex.quote(suite)}" if suite else ""
     return output.say(
         f"Wrote a puppet for {count(len(checks), 'check')}. Serve it in one of these ways:\n"
-        f"  {_llama_server()} --model {gguf} --ctx-size 4096\n"
+        f"  {_llama_server()} --model {gguf} --ctx-size 4096 --port 8081\n"
         f"  ollama create puppet --file {modelfile}\n"
         f"  transformers serve {folder}\n"
-        f"Then run: callproof doctor --base-url URL{own}"
+        f"Then, with that server's URL: callproof doctor --base-url http://localhost:8081{own}"
     )
 
 

@@ -68,4 +68,4 @@ def _say(result: ImportResult) -> None:
     for note in result["notes"]:
         output.say(note)
     output.say(f"Wrote {count(result['cases'], 'case')} to {result['out']}.")
-    output.say(f"Run them with: callproof --suite {shlex.quote(result['out'])}")
+    output.say(f"Run them with: callproof --suite {shlex.quote(result['out'])} --base-url URL")

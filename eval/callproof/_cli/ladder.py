@@ -1,5 +1,6 @@
 """`callproof ladder`."""
 
+import time
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
@@ -21,7 +22,7 @@ _RUN_FLAGS = (
     *("api", "extra_body", "system_prompt", "timeout"),
 )
 _DEFAULTS = {"suite": "calls", "max_tokens": 512, "timeout": 900.0}
-_CASES_PER_LINE = 20
+_CASES_PER_LINE, _SECONDS_PER_LINE = 20, 15  # whichever comes first
 
 
 @with_flags(*_RUN_FLAGS)
@@ -109,6 +110,7 @@ class _LadderTerminal(Terminal):
     def __init__(self) -> None:
         super().__init__()
         self._told: set[object] = set()
+        self._next_line = 0.0
 
     def event(self, name: str, details: Mapping[str, object]) -> None:
         if name == "demo_step":  # one that holds for every file is told once
@@ -120,7 +122,8 @@ class _LadderTerminal(Terminal):
         super().event(name, details)
         if name == "rung_progress" and not self.has_bar:
             done, minutes = int(str(details["done"])), float(str(details["seconds_left"])) / 60
-            if done % _CASES_PER_LINE == 0:
+            if done % _CASES_PER_LINE == 0 or time.monotonic() > self._next_line:
+                self._next_line = time.monotonic() + _SECONDS_PER_LINE
                 output.tell(
                     f"  {done}/{details['total']}, at most {minutes:.1f} min left of this file"
                 )

@@ -1,9 +1,11 @@
 """A selection that can say how many rows it left out, and which flags would run them."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from callproof._data.select import select
+from callproof._data.source import bundled_path, open_source
 from callproof._model.case import HARD_CATEGORY, Case, LeftOut, Pin, Suite
 from callproof._model.flags import spelled
 from callproof._model.options import Options
@@ -34,15 +36,25 @@ def selected(suite: Suite, options: Options) -> Suite:
         # A bundled suite does not even expand the variants that cannot be chosen.
         is_counted = read.is_whole and suite.pin.source != "bundled"
         rows = read.rows if is_counted else suite.size()
-        has_variants = read.has_variants or (read.is_whole and rows != read.rows)
+        known = read if read.is_whole else _outline_of(suite.pin) or read
+        has_variants = known.has_variants or (known.is_whole and rows != known.rows)
         to_add = ["--variants all"] if has_variants and options.variants != "all" else []
-        to_add += ["--hardmode"] if read.has_hard and not options.hardmode else []
+        to_add += ["--hardmode"] if known.has_hard and not options.hardmode else []
         to_drop = [spelled(name) for name in _NARROWING if getattr(options, name)]
         steps = [f"add {' and '.join(to_add)}"] if to_add else []
         steps += [f"leave out {' and '.join(to_drop)}"] if to_drop else []
         return rows_left_out(suite.pin, ran.rows, rows, ", and ".join(steps))
 
     return Suite(suite.pin, ran.of(select(read.of(suite.cases), options)), suite.size, left_out)
+
+
+def _outline_of(pin: Pin) -> _Count | None:
+    """What lies past a --limit, which is quick to see in a bundled suite."""
+    if pin.source != "bundled" or not (path := bundled_path(f"{pin.id}@{pin.version}")):
+        return None
+    whole = _Count()
+    deque(whole.of(open_source(path).outline()), maxlen=0)
+    return whole
 
 
 def rows_left_out(dataset: Pin, ran: int, rows: int | None, way: str) -> LeftOut | None:

@@ -21,7 +21,7 @@ def rung_blocks(result: BaselineResult) -> Iterator[Block]:
     yield Text(
         f"A model holds if it is shown to lose less than {result['margin']:g} points of "
         f"{'shim score' if result['side'] == 'shim' else 'score'}. "
-        "It is damaged if it does not hold, and is shown to be worse."
+        "It is damaged if it does not hold, and is shown to be worse in score or in runnable calls."
     )
     if any(rung["stopped_early"] for rung in result["rungs"]):
         yield Text("One that stopped early is scored, and compared, on the cases that it took.")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from callproof._json_data import brief
 from callproof._model.causes import WHOSE, label_of
 from callproof._model.envelope import CauseCount, Envelope, EvidenceCount, FindingCount
-from callproof._model.records import FULL_POINTS, Record
+from callproof._model.records import FULL_POINTS, NOT_RUN, Record
 from callproof._model.settings import Settings
 from callproof._results.blocks import Items, Text
 from callproof._text import count
@@ -105,6 +105,7 @@ def why_not_publishable(settings: Settings, served_by: Iterable[str]) -> str | N
 
 def evidence_blocks(envelope: Envelope) -> Iterator[Items | Text]:
     causes = [f"{cause['label']}: {cause['evidence']}" for cause in envelope["causes"]]
+    causes = [line for line in causes if not line.endswith(NOT_RUN)]
     yield Items("Evidence, from the first case of each cause", causes)
     yield Items("Also seen, though not the cause", list(map(_finding_line, envelope["findings"])))
     if seen := envelope.get("evidence"):

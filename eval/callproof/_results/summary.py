@@ -85,7 +85,7 @@ def remarks_on(envelope: Envelope) -> Iterator[Text]:
     if not envelope["complete"]:
         low, high = envelope["score_range"]
         yield Text(
-            f"Incomplete: {count(envelope['unanswered'], 'case')} got no grade and count as 0. "
+            f"Incomplete: {count(envelope['unanswered'], 'case')} got no grade, which counts as 0. "
             f"The finished score will lie between {low} and {high}.",
             "alert",
         )
@@ -100,10 +100,10 @@ def remarks_on(envelope: Envelope) -> Iterator[Text]:
     if dialects := envelope["leaked_dialects"]:
         cases = count(sum(dialects.values()), "case")
         markups = " and ".join(dialects)
-        left = f"In {cases} the server passed a call on as plain text ({markups} markup)."
+        left = f"In {cases} the server passed tool-call markup ({markups}) on as plain text."
         if envelope["shim_score"] > envelope["final_score"]:
             yield Text(
-                f"The server is losing tool calls. {left} A client never runs those.", "alert"
+                f"The server is losing tool calls. {left} A client never runs such a call.", "alert"
             )
         else:
             yield Text(f"{left} The score would be no higher had it not.")
