@@ -43,7 +43,10 @@ def test_a_two_node_run_with_one_node_killed_grades_like_a_local_one(tmp_path):
     assert fleet.code == 0, fleet.err[-3000:]
     assert story["killed"] and story["extra"] > 0
     assert 0 < local.json["final_score"] < 100
-    assert fleet.json["scores"] == local.json["scores"]
+    scores = [run.json["scores"] for run in (local, fleet)]
+    for result in (result for own in scores for result in own["scenario_results"]):
+        del result["duration_seconds"], result["turn_latencies_ms"]
+    assert scores[0] == scores[1]
     assert len(fleet.named("scenario_result")) == 25
     journal = tmp_path / "home" / "runs" / fleet.json["run_id"] / "results.jsonl"
     assert len(journal.read_text().splitlines()) == 25
