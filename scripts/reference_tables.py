@@ -71,16 +71,16 @@ def reference() -> str:
 
 
 def other_flags_table() -> str:
-    lines = ["", "| tool-eval-bench | Here |", "|---|---|"]
+    rows = []
     for name, alias in ALIASES.items():
-        lines.append(f"| `{spelled(name)}` | Taken as `{alias.means or spelled(alias.flag)}`. |")
+        rows.append((f"`{spelled(name)}`", f"Taken as `{alias.means or spelled(alias.flag)}`."))
     for name, (_, fields) in SAMPLERS.items():
         sent = " and ".join(f"`{field}`" for field in fields)
-        lines.append(f"| `{spelled(name)}` | Added to `--extra-body` as {sent}. |")
+        rows.append((f"`{spelled(name)}`", f"Added to `--extra-body` as {sent}."))
     for names, advice in ADVICE.items():
         listed = ", ".join(f"`{name}`" for name in names.split())
-        lines.append(f"| {listed} | Refused. {advice} |")
-    return "\n".join(lines)
+        rows.append((listed, f"Refused. {advice}"))
+    return "\n" + table(("tool-eval-bench", "Here"), rows)
 
 
 def main() -> None:

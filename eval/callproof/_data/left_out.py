@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from callproof._data.select import select
-from callproof._data.source import bundled_path, open_source
+from callproof._data.source import bundled_outline
 from callproof._model.case import HARD_CATEGORY, Case, LeftOut, Pin, Suite
 from callproof._model.flags import spelled
 from callproof._model.options import Options
@@ -50,10 +50,10 @@ def selected(suite: Suite, options: Options) -> Suite:
 
 def _outline_of(pin: Pin) -> _Count | None:
     """What lies past a --limit, which is quick to see in a bundled suite."""
-    if pin.source != "bundled" or not (path := bundled_path(f"{pin.id}@{pin.version}")):
+    if (outline := bundled_outline(pin)) is None:
         return None
     whole = _Count()
-    deque(whole.of(open_source(path).outline()), maxlen=0)
+    deque(whole.of(outline), maxlen=0)
     return whole
 
 

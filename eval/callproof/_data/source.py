@@ -13,7 +13,7 @@ from callproof._data.rows import to_cases
 from callproof._data.toolsets import Toolsets
 from callproof._data.variants import expand, with_variant_lines
 from callproof._json_data import Object, as_list, brief, dumps
-from callproof._model.case import FORMAT, Case, case_of
+from callproof._model.case import FORMAT, Case, Pin, case_of
 from callproof._text import line_matching, read_text, suggestion
 from callproof.errors import InvalidInputError, SourceError
 
@@ -149,6 +149,12 @@ def bundled_path(name: str) -> Path | None:
     raise InvalidInputError(
         f"This callproof has {suite} {' and '.join(sorted(versions))}, not {brief(version, 40)}."
     )
+
+
+def bundled_outline(pin: Pin) -> Iterator[Case] | None:
+    """The outline of the version that `pin` names, if it is of a bundled dataset."""
+    path = bundled_path(f"{pin.id}@{pin.version}") if pin.source == "bundled" else None
+    return open_source(path).outline() if path else None
 
 
 def source_path(name: str) -> Path:

@@ -201,16 +201,24 @@ def _babble_in(step: PlayedStep, edition: int) -> Iterator[tuple[str, str]]:
 
 def _endless_text(step: PlayedStep, talk: Conversation) -> Iterator[tuple[str, str]]:
     """A parser failed on a reply that, when it was written again, had no end and no call."""
+    if not step.evidence.own_text_cut_off:
+        return
     text = step.evidence.written or ""
     found = recover_as(talk.rules.shim_edition, text, step.prompt.tools)
-    if not step.evidence.own_text_cut_off or found.calls or found.malformed:
+    if found.calls or found.malformed:
         return
-    if loop := loop_in(text):
-        yield "looped", loop
-    elif gibberish := gibberish_in(text):
-        yield "gibberish", gibberish
+    if babble := _loop_or_gibberish(text):
+        yield babble
     else:
         yield "doubtful_text", f"The server failed on text with no call or end: {quoted(text)}."
+
+
+def _loop_or_gibberish(text: str) -> tuple[str, str] | None:
+    if loop := loop_in(text):
+        return "looped", loop
+    if gibberish := gibberish_in(text):
+        return "gibberish", gibberish
+    return None
 
 
 def _behind_refusal(
@@ -223,10 +231,8 @@ def _behind_refusal(
     if refusal.cause == "context_overflow":
         if (most := _most_repeats(talk)) >= _SAME_REPLIES:
             yield "looped", f"It gave the same reply {most} times, until the context was full."
-        elif loop := loop_in(last.all_text):
-            yield "looped", loop
-        elif gibberish := gibberish_in(last.all_text):
-            yield "gibberish", gibberish
+        elif babble := _loop_or_gibberish(last.all_text):
+            yield babble
     elif refusal.cause in ("request_refused", "history_refused"):
         invented = [call.name for call in last.calls if call.name not in talk.case.schemas]
         if invented:

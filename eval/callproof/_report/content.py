@@ -1,6 +1,7 @@
 """What a report holds, whichever form it takes."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from callproof._kinds import kind_of
 from callproof._model.outputs import CompareResult
@@ -71,7 +72,7 @@ class Report:
     def is_of_several(self) -> bool:
         return len(self.entries) > 1
 
-    @property
+    @cached_property
     def sides_differ(self) -> bool:
         results = (own for entry in self.entries for own in entry.results.values())
         return self.side == "shim" or any(r.raw.statuses != r.shim.statuses for r in results)

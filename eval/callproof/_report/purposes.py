@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 from contextlib import suppress
 from itertools import chain, repeat
 
-from callproof._data.source import bundled_path, open_source
+from callproof._data.source import bundled_outline
 from callproof._model.case import Pin
 from callproof._results.folder import ABOUT, Run
 from callproof._text import one_line, open_text, shortened
@@ -33,6 +33,5 @@ def _stored(run: Run) -> Iterator[str]:
 def _bundled(pin: Pin) -> dict[str, str | None]:
     """For a folder that an earlier release wrote, or that came from published transcripts."""
     with suppress(InvalidInputError):
-        if pin.source == "bundled" and (path := bundled_path(f"{pin.id}@{pin.version}")):
-            return {case.family: case.about for case in open_source(path).outline()}
+        return {case.family: case.about for case in bundled_outline(pin) or ()}
     return {}

@@ -10,7 +10,7 @@ from callproof._wire.chat_replies import read_completion, read_message
 from callproof._wire.chat_stream import ChatAssembler
 from callproof._wire.chat_tokens import split_tokens
 from callproof._wire.profile import Profile
-from callproof._wire.wire import Assembler, Tokens, Wire, sampling_fields
+from callproof._wire.wire import Assembler, Tokens, Wire, require_names, sampling_fields
 
 _STREAMED: Object = {"stream": True, "stream_options": {"include_usage": True}}
 
@@ -47,8 +47,7 @@ class Chat(Wire):
 
     def prompt_in(self, request: Object) -> Prompt:
         tools = as_list(request.get("tools", []))
-        if not all(isinstance(dig(tool, "function.name"), str) for tool in tools):
-            raise ValueError("one of its tools has no name")
+        require_names(tools, "function.name")
         return Prompt([read_message(m) for m in as_list(request.get("messages"))], tools)
 
     def decode(self, response: object, request: Object, rules: Rules) -> Reply:

@@ -17,6 +17,7 @@ from callproof._wire.wire import (
     numbers_at,
     objects_in,
     reply_of,
+    require_names,
     sampling_fields,
     text_sent_back,
 )
@@ -69,8 +70,7 @@ class Messages(Wire):
 
     def prompt_in(self, request: Object) -> Prompt:
         tools = objects_in(request.get("tools"), "tools")
-        if not all(isinstance(tool.get("name"), str) for tool in tools):
-            raise ValueError("one of its tools has no name")
+        require_names(tools, "name")
         messages = [Message("system", _text_in(request["system"]))] if "system" in request else []
         for turn in objects_in(request.get("messages"), "messages"):
             blocks = _blocks_in(turn.get("content"))

@@ -18,6 +18,7 @@ from callproof._wire.wire import (
     numbers_at,
     objects_in,
     reply_of,
+    require_names,
     sampling_fields,
     text_sent_back,
 )
@@ -63,8 +64,7 @@ class Responses(Wire):
 
     def prompt_in(self, request: Object) -> Prompt:
         tools = objects_in(request.get("tools"), "tools")
-        if not all(isinstance(tool.get("name"), str) for tool in tools):
-            raise ValueError("one of its tools has no name")
+        require_names(tools, "name")
         messages: list[Message] = []
         for item in objects_in(request.get("input"), "input"):
             if item.get("type") == "function_call":

@@ -98,6 +98,12 @@ def objects_in(value: object, what: str) -> list[Object]:
     return items
 
 
+def require_names(tools: Sequence[object], path: str) -> None:
+    """Raises `ValueError` unless each tool has its name at `path`."""
+    if not all(isinstance(dig(tool, path), str) for tool in tools):
+        raise ValueError("one of its tools has no name")
+
+
 def numbers_at(body: object, paths: Mapping[str, str]) -> dict[str, float]:
     found = {name: dig(body, path) for name, path in paths.items()}
     return {name: number for name, number in found.items() if isinstance(number, int | float)}
